@@ -1,0 +1,1 @@
+"""Batch sums to estimates and verdicts, with NumPy and SciPy alone."""

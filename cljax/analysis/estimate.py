@@ -1,0 +1,127 @@
+"""A number with its errors and its verdict."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cljax.text import with_error
+
+PASSED, INCONCLUSIVE, FAILED = VERDICTS = ("passed", "inconclusive", "failed")
+
+
+class Finding(NamedTuple):
+    """What one check objects to. The reason says what was seen, what it implies, what to try."""
+
+    check: str
+    verdict: str
+    reason: str
+
+
+def worst(verdicts: Iterable[str]) -> str:
+    return max(verdicts, key=VERDICTS.index, default=PASSED)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A complex average. For an array-valued observable the numbers are arrays of its shape.
+
+    Attributes:
+        err_re, err_im: Standard errors. NaN where there is none, as with one walker.
+        covariance: The covariance of the real and the imaginary part of `mean`.
+        samples: The leave-one-batch-out means, of shape (batches, *shape).
+        projected: The Fourier estimate of an observable that jumps at the seam, or None.
+        projection_note: Which modes `projected` uses, or why it is None.
+        step_bias: The step-size bias of `mean`, judged from the companion ensemble.
+        boundary_term: B₁ = ⟨L O⟩ at its plateau. Zero for a right run.
+        boundary_bias: B₁²/B₂, if B₂ was asked for. `corrected` is `mean` minus this.
+        dyson_residual: ⟨O′ + K O⟩. Zero for a right run.
+    """
+
+    mean: Any
+    err_re: Any
+    err_im: Any
+    covariance: Any = 0.0
+    samples: Any = field(default=None, repr=False)
+    findings: tuple[Finding, ...] = ()
+    projected: "Estimate | None" = None
+    projection_note: str | None = None
+    step_bias: "Estimate | None" = None
+    boundary_term: "Estimate | None" = None
+    boundary_bias: "Estimate | None" = None
+    corrected: "Estimate | None" = None
+    dyson_residual: "Estimate | None" = None
+
+    @property
+    def verdict(self) -> str:
+        """One of "passed", "inconclusive" and "failed". "passed" means that no check objects."""
+        return worst(finding.verdict for finding in self.findings)
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why the verdict is not "passed", the gravest reason first."""
+        ranked = sorted(self.findings, key=lambda finding: -VERDICTS.index(finding.verdict))
+        return [finding.reason for finding in ranked]
+
+    @property
+    def reliable(self) -> bool:
+        """Whether the error bars themselves can be believed."""
+        return not any(finding.check == "error" for finding in self.findings)
+
+    @property
+    def error(self) -> Any:
+        """The standard error of the complex number, √(err_re² + err_im²)."""
+        return np.hypot(self.err_re, self.err_im)
+
+    def distance(self, value: Any, rounding: float = 1e-11) -> Any:
+        """How many standard errors lie between `mean` and `value`, in the worse of the parts."""
+        return in_errors(self.mean - value, self, rounding * np.abs(value))
+
+    def with_findings(self, findings: Iterable[Finding]) -> "Estimate":
+        return replace(self, findings=tuple(dict.fromkeys((*self.findings, *findings))))
+
+    def __getitem__(self, index: Any) -> "Estimate":
+        """An element or a slice of an array-valued estimate."""
+        index = index if isinstance(index, tuple) else (index,)
+        parts = (self.mean, self.err_re, self.err_im, self.covariance)
+        mean, err_re, err_im, covariance = (np.broadcast_to(p, np.shape(self.mean))[index] for p in parts)
+        samples = None if self.samples is None else self.samples[:, *index]
+        nested = {k: v[index] for k, v in vars(self).items() if isinstance(v, Estimate)}
+        return replace(
+            self, mean=mean, err_re=err_re, err_im=err_im, covariance=covariance, samples=samples, **nested
+        )
+
+    def elements(self, name: str) -> list[tuple[str, "Estimate"]]:
+        """Scalar estimates with their labels: `name` itself, or name[0], name[1] and so on."""
+        return [(label, self[index]) for label, index in element_labels(name, np.shape(self.mean))]
+
+    @property
+    def text(self) -> str:
+        """The number alone, as in 0.4563(2) - 0.0001(3)i."""
+        if np.ndim(self.mean):
+            return f"[{', '.join(self[i].text for i in range(len(self.mean)))}]"
+        imaginary = with_error(self.mean.imag, self.err_im)
+        sign = "-" if imaginary.startswith("-") else "+"
+        return f"{with_error(self.mean.real, self.err_re)} {sign} {imaginary.lstrip('-')}i"
+
+    def __repr__(self) -> str:
+        return f"{self.text} [{self.verdict}]"
+
+
+def element_labels(name: str, shape: tuple[int, ...]) -> list[tuple[str, tuple[int, ...]]]:
+    return [(f"{name}[{','.join(map(str, i))}]" if i else name, i) for i in np.ndindex(*shape)]
+
+
+def in_errors(difference: Any, yardstick: Estimate, floor: Any) -> Any:
+    """The larger of |Re| / err_re and |Im| / err_im.
+
+    A part that does not fluctuate has no error of its own. It is measured against a hundredth
+    of the other part's, and against `floor`, the size of rounding.
+    """
+    least = np.maximum(0.01 * yardstick.error, floor) + np.finfo(float).tiny
+    with np.errstate(all="ignore"):
+        return np.maximum(
+            np.abs(np.real(difference)) / np.maximum(yardstick.err_re, least),
+            np.abs(np.imag(difference)) / np.maximum(yardstick.err_im, least),
+        )

@@ -1,0 +1,1 @@
+"""One walker, one step. Noise comes in as an argument."""

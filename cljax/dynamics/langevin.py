@@ -1,0 +1,92 @@
+"""The complex Langevin step, with its integrators and step control."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from cljax.dynamics.drift import Force, force
+from cljax.model.spaces import Links
+from cljax.model.tracing import TracedModel
+from cljax.settings import Params
+
+# Step control lets the drift move a walker by at most two standard deviations of the noise:
+# h |K| ≤ 2 √(2 dt), that is |K| √dt ≤ √8. The rule is free of the scale of z.
+DRIFT_LIMIT = 8**0.5
+
+
+class Walker(NamedTuple):
+    """A position, and the half of the last step's noise that is still to be applied."""
+
+    z: Array
+    kick: Array
+
+
+class Conditions(NamedTuple):
+    """The numbers that a step depends on. They change without a recompilation."""
+
+    params: Params
+    dt: Array
+    imaginary_noise: Array
+
+
+@dataclass(frozen=True)
+class Langevin:
+    """z ← z + h K + noise, with h ≤ dt.
+
+    Euler's noise is √(2h) ηₙ. Leimkuhler and Matthews use √(2h) (ηₙ + ηₙ₊₁)/2, which makes the
+    stationary error second order. Here each η is scaled once, when it is drawn, and applied in
+    two halves. No step size or kernel thus depends on the noise that it multiplies, which would
+    add a spurious drift.
+    """
+
+    model: TracedModel
+    integrator: str
+    step_control: bool
+    has_imaginary_noise: bool
+
+    @property
+    def order(self) -> int:
+        """The power of dt in the stationary error. Noise that depends on z lowers it."""
+        is_additive = not (self.model.kernel_varies or isinstance(self.model.space, Links))
+        return 2 if self.integrator != "euler" and is_additive else 1
+
+    @property
+    def noise_shape(self) -> tuple[int, ...]:
+        """The standard normals that one step takes."""
+        shape = self.model.space.tangent_shape
+        return (2, *shape) if self.has_imaginary_noise else shape
+
+    @property
+    def kick_dtype(self) -> np.dtype:
+        if self.model.kernel is not None:
+            return self.model.dtype
+        return np.dtype(np.complex64 if self.has_imaginary_noise else np.float32)
+
+    def force(self, z: Array, at: Conditions) -> Force:
+        return force(self.model, z, at.params)
+
+    def step_fraction(self, here: Force, at: Conditions) -> Array:
+        """h / dt: the Langevin time that a sample at this point stands for."""
+        if not self.step_control:
+            return jnp.ones((), jnp.float32)
+        square = jnp.max(here.drift.real**2 + here.drift.imag**2) * at.dt
+        # A single-precision root is enough, and far cheaper.
+        return jnp.minimum(1, DRIFT_LIMIT * lax.rsqrt(square.astype(jnp.float32)))
+
+    def weight(self, z: Array, here: Force, at: Conditions) -> Array:
+        """The weight of a sample in the averages."""
+        return self.step_fraction(here, at)
+
+    def step(self, walker: Walker, here: Force, noise: Array, at: Conditions) -> Walker:
+        fraction = self.step_fraction(here, at)
+        if self.has_imaginary_noise:
+            variance = at.imaginary_noise.astype(jnp.float32)
+            noise = lax.complex(jnp.sqrt(1 + variance) * noise[0], jnp.sqrt(variance) * noise[1])
+        half = here.shaped(jnp.sqrt(at.dt / 2).astype(jnp.float32) * jnp.sqrt(fraction) * noise)
+        push = (at.dt * fraction) * here.velocity
+        if self.integrator == "euler":
+            return Walker(self.model.space.move(walker.z, push + 2 * half), walker.kick)
+        return Walker(self.model.space.move(walker.z, push + (walker.kick + half)), half)

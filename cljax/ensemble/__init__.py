@@ -1,0 +1,1 @@
+"""Many walkers: noise, the compiled loop, running sums and devices."""

@@ -1,0 +1,142 @@
+"""Real elementary functions without branches, accurate to a few units in the last place."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+_HALF_PI = Fraction("1.57079632679489661923132169163975144209858469968755")
+_LOG_2 = Fraction("0.69314718055994530941723212145817656807550013436026")
+
+
+def _is_double(x: Array) -> bool:
+    return x.dtype == np.float64
+
+
+def _polynomial(x: Array, coefficients: Sequence[float]) -> Array:
+    total: Any = coefficients[-1]
+    for coefficient in coefficients[-2::-1]:
+        total = total * x + coefficient
+    return total
+
+
+def _split(constant: Fraction, bits: int, parts: int) -> list[float]:
+    """Floats that add up to `constant`. All but the last are short, so multiples are exact."""
+    if parts == 1:
+        return [float(constant)]
+    mantissa, exponent = math.frexp(constant)
+    head = math.ldexp(round(mantissa * 2**bits), exponent - bits)
+    return [head, *_split(constant - Fraction(head), bits, parts - 1)]
+
+
+def _round(x: Array) -> Array:
+    return lax.round(x, lax.RoundingMethod.TO_NEAREST_EVEN)
+
+
+def _bits(x: Array) -> Array:
+    return lax.bitcast_convert_type(x, np.int64 if _is_double(x) else np.int32)
+
+
+def _integer(whole: Array) -> Array:
+    """An integer with the low bits of a whole float. AVX2 cannot convert doubles to int64."""
+    return _bits(whole + 1.5 * 2.0 ** np.finfo(whole.dtype).nmant)
+
+
+def small_sincos(r: Array) -> tuple[Array, Array]:
+    """sin r and cos r for |r| ≤ π/4, by their Taylor series."""
+    terms = 8 if _is_double(r) else 5
+    sine = [(-1) ** k / math.factorial(2 * k + 1) for k in range(terms)]
+    cosine = [(-1) ** k / math.factorial(2 * k) for k in range(terms + _is_double(r))]
+    return r * _polynomial(r * r, sine), _polynomial(r * r, cosine)
+
+
+def largest_angle(dtype: Any) -> float:
+    """Beyond this, floats are over 1/64 of a radian apart, and `sincos` returns NaN."""
+    return 2.0 ** (np.finfo(dtype).nmant - 6)
+
+
+@jax.jit
+def sincos(x: Array) -> tuple[Array, Array]:
+    """sin x and cos x, from x = r + kπ/2 with every product in the reduction exact."""
+    half_bits, constant_bits = (24, 28) if _is_double(x) else (9, 14)
+    first, second, rest = _split(_HALF_PI, constant_bits, 3)
+    k = _round(x * (2 / math.pi))
+    high = _round(k * 2.0**-half_bits) * 2.0**half_bits
+    low = k - high
+    r = x - high * first - low * first - high * second - low * second - k * rest
+    sine, cosine = small_sincos(jnp.where(jnp.abs(x) <= largest_angle(x.dtype), r, np.nan))
+    quadrant = _integer(k)
+    is_odd = quadrant & 1 == 1
+    sine, cosine = jnp.where(is_odd, cosine, sine), jnp.where(is_odd, sine, cosine)
+    return (
+        jnp.where(quadrant & 2 == 2, -sine, sine),
+        jnp.where((quadrant + 1) & 2 == 2, -cosine, cosine),
+    )
+
+
+@jax.jit
+def sinhcosh(x: Array) -> tuple[Array, Array]:
+    """sinh x and cosh x, from |x| = r + k ln 2 and the addition theorems."""
+    info, terms = np.finfo(x.dtype), 7 if _is_double(x) else 4
+    head, rest = _split(_LOG_2, info.nmant - 11, 2)
+    size = jnp.abs(x)
+    k = _round(size * (1 / math.log(2)))
+    k = jnp.where(k < info.maxexp, k, info.maxexp)  # past this, r grows and the sums overflow
+    r = size - k * head - k * rest
+    sinh = r * _polynomial(r * r, [1 / math.factorial(2 * n + 1) for n in range(terms)])
+    cosh = _polynomial(r * r, [1 / math.factorial(2 * n) for n in range(terms)])
+    shift, half = _integer(k) << info.nmant, (info.maxexp - 2) << info.nmant
+    up = lax.bitcast_convert_type(half + shift, x.dtype)  # 2ᵏ / 2
+    down = lax.bitcast_convert_type(jnp.maximum(half - shift, 0), x.dtype)
+    odd, even = up - down, up + down
+    magnitude = odd * cosh + even * sinh
+    return jnp.where(x < 0, -magnitude, magnitude), even * cosh + odd * sinh
+
+
+def normaliser(x: Array, y: Array) -> Array:
+    """A power of two that brings max(|x|, |y|) near 1, so that x² + y² stays in range."""
+    info = np.finfo(x.dtype)
+    mask = (2 * info.maxexp - 1) << info.nmant
+    exponent = jnp.maximum(_bits(x) & mask, _bits(y) & mask)
+    inverse = ((2 * info.maxexp - 2) << info.nmant) - exponent
+    return lax.bitcast_convert_type(jnp.maximum(inverse, 1 << info.nmant), x.dtype)
+
+
+@jax.jit
+def log_modulus(x: Array, y: Array) -> Array:
+    """ln √(x² + y²), from ln m = 2 artanh((m − 1)/(m + 1)) on the mantissa m."""
+    info, terms = np.finfo(x.dtype), 10 if _is_double(x) else 5
+    scale = normaliser(x, y)
+    square = (x * scale) ** 2 + (y * scale) ** 2
+    twos = (_bits(square) - _bits(jnp.asarray(0.5**0.5, x.dtype))) >> info.nmant
+    mantissa = lax.bitcast_convert_type(_bits(square) - (twos << info.nmant), x.dtype)
+    twos -= 2 * ((_bits(scale) >> info.nmant) - (info.maxexp - 1))
+    s = (mantissa - 1) / (mantissa + 1)
+    series = s * _polynomial(s * s, [1 / (2 * n + 1) for n in range(terms)])
+    result = series + twos.astype(np.int32).astype(x.dtype) * (math.log(2) / 2)
+    return jnp.where(square == 0, -np.inf, jnp.where(square < np.inf, result, square))
+
+
+@jax.jit
+def argument(x: Array, y: Array) -> Array:
+    """atan2(y, x), by a rotation to the nearest multiple of π/8 and the arctangent's series."""
+    terms = 11 if _is_double(x) else 5
+    small, large = jnp.minimum(abs(x), abs(y)), jnp.maximum(abs(x), abs(y))
+    above_first = small > math.tan(math.pi / 16) * large
+    above_second = small > math.tan(3 * math.pi / 16) * large
+
+    def choose(first: float, second: float) -> Array:
+        return jnp.where(above_second, second, jnp.where(above_first, first, jnp.zeros_like(x)))
+
+    slope = choose(math.tan(math.pi / 8), 1.0)
+    t = (small - slope * large) / jnp.where(large == 0, 1, large + slope * small)
+    angle = t * _polynomial(t * t, [(-1) ** n / (2 * n + 1) for n in range(terms)])
+    angle += choose(math.pi / 8, math.pi / 4)
+    angle = jnp.where(abs(y) > abs(x), math.pi / 2 - angle, angle)
+    angle = jnp.where(x < 0, math.pi - angle, angle)
+    return jnp.where(_bits(y) < 0, -angle, angle)

@@ -1,0 +1,1 @@
+"""The action, its observables and the space they live on, and the checks on them."""

@@ -85,16 +85,35 @@ class Estimate:
         """An element or a slice of an array-valued estimate."""
         index = index if isinstance(index, tuple) else (index,)
         parts = (self.mean, self.err_re, self.err_im, self.covariance)
-        mean, err_re, err_im, covariance = (np.broadcast_to(p, np.shape(self.mean))[index] for p in parts)
+        mean, err_re, err_im, covariance = (
+            np.broadcast_to(p, np.shape(self.mean))[index] for p in parts
+        )
         samples = None if self.samples is None else self.samples[:, *index]
-        nested = {k: v[index] for k, v in vars(self).items() if isinstance(v, Estimate)}
+        nested: dict[str, Any] = {
+            k: v[index] for k, v in vars(self).items() if isinstance(v, Estimate)
+        }
         return replace(
-            self, mean=mean, err_re=err_re, err_im=err_im, covariance=covariance, samples=samples, **nested
+            self,
+            mean=mean,
+            err_re=err_re,
+            err_im=err_im,
+            covariance=covariance,
+            samples=samples,
+            **nested,
         )
 
     def elements(self, name: str) -> list[tuple[str, "Estimate"]]:
         """Scalar estimates with their labels: `name` itself, or name[0], name[1] and so on."""
         return [(label, self[index]) for label, index in element_labels(name, np.shape(self.mean))]
+
+    def rows(self, name: str) -> list[tuple[str, "Estimate"]]:
+        """`elements`, and after them the projected and corrected estimates, if there are any."""
+        variants = {
+            name: self,
+            f"{name} (projected)": self.projected,
+            f"{name} (corrected)": self.corrected,
+        }
+        return [row for label, e in variants.items() if e is not None for row in e.elements(label)]
 
     @property
     def text(self) -> str:

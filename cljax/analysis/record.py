@@ -50,6 +50,7 @@ ARRAYS: dict[str, tuple[tuple[str, ...], str]] = {
     "flow": (("flow_x", "flow_y"), "the drift K on a grid"),
     "coarse_weight": (("batch",), "as weight, for the companion at a coarser step"),
     "coarse_value": (("batch", "column"), "as value, for the companion"),
+    "coarse_modes": (("batch", "mode"), "as modes, for the companion"),
     "coarse_steps": ((), "as steps, for the companion"),
     "coarse_limited": ((), "as limited, for the companion"),
     "start": (("start_element",), "the start that the user gave, flattened"),
@@ -93,6 +94,11 @@ class Record:
     def dt(self) -> float:
         assert self.settings.dt is not None
         return self.settings.dt
+
+    @property
+    def walkers(self) -> int:
+        assert self.settings.walkers is not None
+        return self.settings.walkers
 
     @property
     def rounding(self) -> float:

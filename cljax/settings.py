@@ -14,6 +14,10 @@ MAX_WALKERS = 2**32 - 1  # the noise counter holds a walker's index in 32 bits
 MAX_COMPONENTS = 2**22
 MAX_STEPS = 10**10
 
+# Step control lets the drift move a walker by at most two standard deviations of the noise:
+# h |K| ≤ 2 √(2 dt), that is |K| √dt ≤ √8. The rule is free of the scale of z.
+DRIFT_LIMIT = 8**0.5
+
 CHOICES = {
     "method": ("langevin", "reweight"),
     "integrator": ("leimkuhler_matthews", "euler"),
@@ -118,7 +122,9 @@ def checked_params(params: Any) -> dict[str, Any]:
     checked = {}
     for name, given in params.items():
         value = finite_array(f"Parameter {name!r}", given)
-        checked[name] = value if value.ndim else (complex(value) if value.imag else float(value.real))
+        checked[name] = (
+            value if value.ndim else (complex(value) if value.imag else float(value.real))
+        )
     return checked
 
 

@@ -1,7 +1,7 @@
 """The complex Langevin step, with its integrators and step control."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,26 +10,22 @@ from jax import Array, lax
 from cljax.dynamics.drift import Force, force
 from cljax.model.spaces import Links
 from cljax.model.tracing import TracedModel
-from cljax.settings import Params
-
-# Step control lets the drift move a walker by at most two standard deviations of the noise:
-# h |K| ≤ 2 √(2 dt), that is |K| √dt ≤ √8. The rule is free of the scale of z.
-DRIFT_LIMIT = 8**0.5
+from cljax.settings import DRIFT_LIMIT, Params
 
 
 class Walker(NamedTuple):
     """A position, and the half of the last step's noise that is still to be applied."""
 
-    z: Array
-    kick: Array
+    z: Any
+    kick: Any
 
 
 class Conditions(NamedTuple):
     """The numbers that a step depends on. They change without a recompilation."""
 
     params: Params
-    dt: Array
-    imaginary_noise: Array
+    dt: Any
+    imaginary_noise: Any
 
 
 @dataclass(frozen=True)

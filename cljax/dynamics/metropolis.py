@@ -8,9 +8,10 @@ import numpy as np
 from jax import Array
 
 from cljax.dynamics.drift import Force, action_and_drift
-from cljax.dynamics.langevin import DRIFT_LIMIT, Conditions, Walker
+from cljax.dynamics.langevin import Conditions, Walker
 from cljax.model.spaces import component_count
 from cljax.model.tracing import TracedModel
+from cljax.settings import DRIFT_LIMIT
 
 
 @dataclass(frozen=True)

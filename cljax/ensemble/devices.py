@@ -18,7 +18,7 @@ from cljax.ensemble.program import Block, Program
 from cljax.errors import InputError
 
 # Threads over blocks fill the cores. XLA's own threads, inside a block, would only fight them.
-_CPU_OPTIONS = {
+_CPU_OPTIONS: dict[str, Any] = {
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
     "xla_cpu_prefer_vector_width": 512,
 }
@@ -84,7 +84,9 @@ def _execute(program: Program, device: Any, call: Callable[[], Block]) -> Output
     with double_precision():
         leaves, structure = jax.tree.flatten(blocks)
         with _compiling:
-            compiled = _compile(program, device, structure, tuple((a.shape, a.dtype) for a in leaves))
+            compiled = _compile(
+                program, device, structure, tuple((a.shape, a.dtype) for a in leaves)
+            )
         return jax.tree.map(np.asarray, compiled(blocks))
 
 

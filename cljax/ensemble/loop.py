@@ -53,7 +53,7 @@ class _Segment:
         self.indices = block.first + jnp.arange(program.block, dtype=np.uint32)
         self.is_real_walker = jnp.arange(program.block) < block.count
         self.force = over_walkers(jax.jit(lambda z: program.process.force(z, block.at)))
-        self.step = over_walkers(lambda *state: program.process.step(*state, block.at))
+        self.step = over_walkers(partial(program.process.step, at=block.at))
 
     def run(self) -> Output:
         program, walker = self.program, self.block.walker

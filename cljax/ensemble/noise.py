@@ -64,7 +64,9 @@ def box_muller(a: Array, b: Array) -> Array:
     fraction = (b >> 2).astype(np.int32).astype(np.float32) * 2.0**-30
     sine, cosine = small_sincos((fraction - 0.5) * (math.pi / 2))
     radius, swap = jnp.where(b & 2 == 2, -radius, radius), b & 1 == 1
-    return lax.complex(radius * jnp.where(swap, cosine, sine), radius * jnp.where(swap, sine, cosine))
+    return lax.complex(
+        radius * jnp.where(swap, cosine, sine), radius * jnp.where(swap, sine, cosine)
+    )
 
 
 def random_words(key: Array, walkers: Array, draw: Array, shape: tuple[int, ...]) -> Any:

@@ -86,7 +86,10 @@ class Pilot:
         halfway = self.history[len(self.history) // 2]
         if not self.settled and all(
             later.stiffness > 1.15 * earlier.stiffness
-            for earlier, later in [(self.history[len(self.history) // 4], halfway), (halfway, scales)]
+            for earlier, later in [
+                (self.history[len(self.history) // 4], halfway),
+                (halfway, scales),
+            ]
         ):
             raise NumericalError(RUNAWAY)
         order = self.job.program.process.order
@@ -94,8 +97,10 @@ class Pilot:
         if order is not None:  # the error bar falls as 1/√walkers, and the bias must follow
             assert settings.walkers is not None
             step = _DEFAULT_STEP[order] * min(1, 4096 / settings.walkers) ** (0.5 / order)
+        if settings.second_boundary_term:  # B₂ comes from far out, where the drift is large
+            step /= 4
         defaults = {
-            "dt": _rounded(step / scales.stiffness),
+            "dt": min(_rounded(step / scales.stiffness), settings.t_measure or math.inf),
             "t_therm": _rounded(_THERMALISATION * scales.relaxation),
             "t_measure": _rounded(_MEASUREMENT * scales.relaxation),
         }

@@ -3,6 +3,7 @@
 import math
 import os
 import platform
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +18,7 @@ from cljax.ensemble.devices import Devices
 from cljax.ensemble.noise import derive, point_seed, seed_of
 from cljax.ensemble.pilot import Pilot
 from cljax.ensemble.program import Frame, Program, power_of_two
+from cljax.ensemble.scheduler import drive
 from cljax.ensemble.walkers import Ensemble, Job, Progress
 from cljax.errors import InputError
 from cljax.model.factory import ModelFactory, ModelOrFactory
@@ -49,15 +51,24 @@ class Study:
 
     @classmethod
     def prepare(
-        cls, source: ModelOrFactory, params: Params, key: Any, options: Mapping[str, Any], points: int = 1
+        cls,
+        source: ModelOrFactory,
+        params: Params,
+        key: Any,
+        options: Mapping[str, Any],
+        points: int = 1,
     ) -> "Study":
         options = dict(options)
-        observables, kernel, start = (options.pop(k, None) for k in ("observables", "kernel", "start"))
+        observables, kernel, start = (
+            options.pop(k, None) for k in ("observables", "kernel", "start")
+        )
         settings, seed = Settings.from_options(options), seed_of(key)
         for duration in (settings.t_therm, settings.t_measure):
             step_count(duration or 0, settings.dt or math.inf)
         if not settings.is_langevin and (kernel is not None or settings.imaginary_noise):
-            raise InputError("Reweighting stays on the real axis: it takes no kernel or imaginary noise.")
+            raise InputError(
+                "Reweighting stays on the real axis: it takes no kernel or imaginary noise."
+            )
         devices = Devices.find(settings.device)
         model, params = ModelFactory(source).build(params)
         traced = reference = trace(model, params, observables, kernel)
@@ -86,7 +97,9 @@ class Study:
         model = self.model
         walker = math.prod(model.space.shape) * model.dtype.itemsize
         walker += component_count(model.space) * (4 if model.kernel is None else 16)
-        return int(3.75 * walker * self.walkers) + 4 * 16 * BATCHES * 2 * SHELLS * model.column_count
+        return (
+            int(3.75 * walker * self.walkers) + 4 * 16 * BATCHES * 2 * SHELLS * model.column_count
+        )
 
     @property
     def wave_size(self) -> int:
@@ -150,8 +163,8 @@ class Point:
 
     def launch(self, frame: Frame, resume: Mapping[str, Progress] | None = None) -> None:
         """Create the ensembles, once `settings` are resolved."""
-        dt, t_therm, t_measure = self.settings.dt, self.settings.t_therm, self.settings.t_measure
-        assert dt is not None and t_therm is not None and t_measure is not None
+        resolved: Any = self.settings
+        dt, t_therm, t_measure = resolved.dt, resolved.t_therm, resolved.t_measure
         plans = {"main": (dt, self.job.walkers)}
         if self.job.program.checks and (order := self.job.program.process.order):
             # A first-order bias grows less with the step, and takes more walkers to see.
@@ -167,6 +180,18 @@ class Point:
                 checking=role == "main",
                 resume=None if resume is None else resume[role],
             )
+
+    def measured_rate(self) -> float:
+        """Walker-steps per second, from a short measurement that fills the devices."""
+        main, program = self.ensembles["main"], self.job.program
+        job = replace(
+            self.job, walkers=2 * program.block * program.rows * self.study.devices.threads
+        )
+        durations = (0, program.longest_segment * main.dt)
+        trial = Ensemble(job, main.dt, durations, main.frame, checking=True)
+        work, began = trial.remaining_work, time.perf_counter()
+        drive([trial], self.study.devices)
+        return work / (time.perf_counter() - began)
 
     def description(self, seconds: float = 0.0) -> Record:
         """The record without its sums: what identifies this run."""
@@ -211,7 +236,11 @@ class Point:
             sums = coarse.progress.sums
             with np.errstate(all="ignore"):
                 arrays |= {f"coarse_{name}": sums[name].sum(axis=0) for name in ("weight", "value")}
-            arrays |= {f"coarse_{name}": sums[name] for name in ("steps", "limited")}
+            arrays |= {
+                f"coarse_{name}": sums[name]
+                for name in ("steps", "limited", "modes")
+                if name in sums
+            }
         if "density" in arrays and component_count(self.study.model.space) == 1:
             arrays["flow"] = self._flow(main.frame.window)
         return replace(described, lost_walkers=main.progress.lost, arrays=arrays)

@@ -58,12 +58,21 @@ class Program:
 
     @classmethod
     def build(
-        cls, model: TracedModel, settings: Settings, platform: str, *, fourier_modes: bool, points: int
+        cls,
+        model: TracedModel,
+        settings: Settings,
+        platform: str,
+        *,
+        fourier_modes: bool,
+        points: int,
     ) -> "Program":
         process: Langevin | Metropolis = Metropolis(model)
         if settings.is_langevin:
             process = Langevin(
-                model, settings.integrator, bool(settings.step_control), settings.imaginary_noise > 0
+                model,
+                settings.integrator,
+                bool(settings.step_control),
+                settings.imaginary_noise > 0,
             )
         assert settings.walkers is not None
         size, piece = component_count(model.space), settings.piece or 2**32
@@ -97,7 +106,9 @@ class Program:
     @property
     def longest_segment(self) -> int:
         """Steps between visits to the host. Short enough to answer Ctrl-C at once."""
-        return min(1024, max(INTERVAL * ROUND, power_of_two(2**19 // component_count(self.model.space))))
+        return min(
+            1024, max(INTERVAL * ROUND, power_of_two(2**19 // component_count(self.model.space)))
+        )
 
 
 def power_of_two(limit: int) -> int:

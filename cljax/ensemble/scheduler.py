@@ -54,14 +54,19 @@ class Task(Protocol):
     def absorb(self, segment: Segment, outcome: Outcome) -> None: ...
 
 
-class Observer(Protocol):
-    def after_call(self, walker_steps: int) -> None: ...
+class Observer:
+    """Hears how the work goes. Either method may raise, to stop it."""
 
-    def after_segments(self) -> None: ...
+    def after_call(self, walker_steps: int) -> None:
+        pass
+
+    def after_segments(self) -> None:
+        pass
 
 
-def drive(tasks: Sequence[Task], devices: Devices, observer: Observer) -> None:
+def drive(tasks: Sequence[Task], devices: Devices, observer: Observer | None = None) -> None:
     """Run tasks side by side to their ends."""
+    observer = observer or Observer()
     while due := [(task, segment) for task in tasks if (segment := task.next_segment())]:
         for program in dict.fromkeys(segment.program for _, segment in due):
             alike = [pair for pair in due if pair[1].program == program]
@@ -91,7 +96,9 @@ def _run(segments: list[Segment], devices: Devices, notify: Callable[[int], None
             _allocate(outcome, output)
         for row, (number, first) in enumerate(call):
             _add_row(outcomes[number], output, row, first)
-        notify(sum(segments[n].steps * min(program.block, segments[n].walkers - f) for n, f in call))
+        notify(
+            sum(segments[n].steps * min(program.block, segments[n].walkers - f) for n, f in call)
+        )
     shared = hosts.summed([(outcome.sums, outcome.sample) for outcome in outcomes])
     return [Outcome(outcome.walker, *rest) for outcome, rest in zip(outcomes, shared, strict=True)]
 

@@ -128,7 +128,11 @@ class Ensemble:
     def _whole_segment(self) -> int:
         """Measurement starts with short segments, which give the early epochs."""
         longest = self.job.program.longest_segment
-        return min(longest, max(FIRST_EPOCH, self.progress.steps)) if self.progress.measuring else longest
+        return (
+            min(longest, max(FIRST_EPOCH, self.progress.steps))
+            if self.progress.measuring
+            else longest
+        )
 
     def _steps_due(self) -> int:
         now = self.progress

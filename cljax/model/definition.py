@@ -82,7 +82,9 @@ class Model:
         names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
         for name in names:
             if name not in self.observables:
-                raise InputError(f"Unknown observable {name!r}. {suggestion(name, self.observables)}")
+                raise InputError(
+                    f"Unknown observable {name!r}. {suggestion(name, self.observables)}"
+                )
         if not names:
             raise InputError("observables is empty. Name at least one, or leave it out for all.")
         return names

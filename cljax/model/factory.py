@@ -16,7 +16,9 @@ class ModelFactory:
 
     def __init__(self, source: ModelOrFactory) -> None:
         if not isinstance(source, Model) and not callable(source):
-            raise InputError(f"Expected a cljax.Model, or a function that returns one; got {source!r}.")
+            raise InputError(
+                f"Expected a cljax.Model, or a function that returns one; got {source!r}."
+            )
         self._source = (lambda: source) if isinstance(source, Model) else source
         self.sizes = inspect.signature(self._source).parameters
 
@@ -32,7 +34,9 @@ class ModelFactory:
         sizes = {name: _plain(value) for name, value in params.items() if name in self.sizes}
         model = self._source(**sizes)
         if not isinstance(model, Model):
-            raise InputError(f"The function that builds the model returned {model!r}, not a cljax.Model.")
+            raise InputError(
+                f"The function that builds the model returned {model!r}, not a cljax.Model."
+            )
         return model, {name: value for name, value in params.items() if name not in sizes}
 
 

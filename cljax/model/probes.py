@@ -151,7 +151,9 @@ def _jumps_at_seam(model: TracedModel, params: Params, period: float) -> np.ndar
     # Each component is at the seam in one of the pairs.
     at_seam = (np.arange(size) - np.arange(count)[:, None]) % min(size, count) == 0
     edge = period / 2 * (1 - 1e-12)
-    sides = [np.where(at_seam.reshape(points.shape), x + 1j * points.imag, points) for x in (-edge, edge)]
+    sides = [
+        np.where(at_seam.reshape(points.shape), x + 1j * points.imag, points) for x in (-edge, edge)
+    ]
     directions = np.tile(_scattered(count, shape, 3), (2,) + (1,) * len(shape))
     both = evaluate(model, params, np.concatenate(sides), directions)
     (left, right), slopes = np.split(both.value, 2), np.split(both.slope, 2)

@@ -4,6 +4,7 @@ Every run traces afresh, so it sees the globals that an action reads as they are
 traces compare equal, so they share compiled code.
 """
 
+import collections
 import hashlib
 import inspect
 import math
@@ -74,6 +75,14 @@ def trace(
     except InputError:
         real = frozenset(name for name, value in params.items() if not np.imag(value).any())
     return _trace(model, params, names, kernel, dtype, real)
+
+
+def parameter_names(model: Model) -> list[str]:
+    """The scalar parameters that a model reads."""
+    asked: dict[str, complex] = collections.defaultdict(lambda: 1 + 0j)
+    for function in (model.action, *model.observables.values()):
+        jax.eval_shape(lambda z, f=function: f(z, asked), jnp.zeros(model.space.shape, complex))
+    return list(asked)
 
 
 def _as_arrays(params: Params, dtype: np.dtype, real: frozenset[str]) -> dict[str, np.ndarray]:

@@ -90,7 +90,7 @@ def _run(closed: Any, inputs: Sequence[Any], varying_inputs: Sequence[bool]) -> 
 
     def read(var: Any) -> Any:
         if isinstance(var, Literal):
-            return _split(np.asarray(var.val, var.aval.dtype))
+            return _split(np.asarray(var.val, var.aval.dtype))  # type: ignore[attr-defined]
         return values[var]
 
     for equation in _needed(jaxpr):

@@ -1,0 +1,1 @@
+"""Records and checkpoints, to and from disk."""

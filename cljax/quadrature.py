@@ -85,7 +85,11 @@ def _integrate(model: TracedModel, params: Params, names: list[str]) -> dict[str
 
         def integral(columns: Any) -> tuple[Any, float, float]:
             """The value, its error, and the integral of the modulus, which sets the tolerance."""
-            size = float(np.abs([weighted(x)[columns] for x in _midpoints(edges)]).T.dot(np.diff(edges)).max())
+            size = float(
+                np.abs([weighted(x)[columns] for x in _midpoints(edges)])
+                .T.dot(np.diff(edges))
+                .max()
+            )
             value, error = quad_vec(
                 lambda x: weighted(x)[columns],
                 edges[0],
@@ -113,7 +117,9 @@ def _integrate(model: TracedModel, params: Params, names: list[str]) -> dict[str
                 if error <= 1e-7 * size < np.inf:
                     values[name] = (value / partition).reshape(shape)
                 else:
-                    warnings.warn(f"The integral of {name!r} overflows or does not converge.", stacklevel=3)
+                    warnings.warn(
+                        f"The integral of {name!r} overflows or does not converge.", stacklevel=3
+                    )
     return values
 
 
@@ -129,14 +135,18 @@ def _support(evaluate: Evaluate, period: float | None) -> tuple[np.ndarray, floa
     if not np.isfinite(action).any():
         raise NumericalError("The action overflows, or is undefined, all along the real axis.")
     if period is None and min(action[0], action[-1]) <= _lowest(action) + _NEGLIGIBLE / 4:
-        raise NumericalError("exp(−S) does not decay along the real axis, so the integral diverges.")
+        raise NumericalError(
+            "exp(−S) does not decay along the real axis, so the integral diverges."
+        )
     # Zoom in on each dip until the grid resolves it: a narrow peak may hide between two nodes.
     for _ in range(6):
         padded = np.pad(np.nan_to_num(action, nan=np.inf, posinf=np.inf), 1, mode="edge")
         rise = np.maximum(padded[:-2], padded[2:]) - action
         is_dip = (action <= padded[:-2]) & (action <= padded[2:]) & (rise > 0.1) & np.isfinite(rise)
         dips = np.flatnonzero(is_dip & (action - rise < _lowest(action) + _NEGLIGIBLE))[:16]
-        for finer in [np.linspace(x[max(i - 8, 0)], x[min(i + 8, len(x) - 1)], _GRID) for i in dips]:
+        for finer in [
+            np.linspace(x[max(i - 8, 0)], x[min(i + 8, len(x) - 1)], _GRID) for i in dips
+        ]:
             x, action = np.append(x, finer), np.append(action, evaluate(finer)[:, 0].real)
         x, order = np.unique(x, return_index=True)
         action = action[order]
@@ -144,7 +154,12 @@ def _support(evaluate: Evaluate, period: float | None) -> tuple[np.ndarray, floa
     matters = np.convolve(action < lowest + _NEGLIGIBLE, np.ones(3), "same") > 0
     bounds = np.flatnonzero(np.diff(matters, prepend=False, append=False)).reshape(-1, 2)
     mass = np.cumsum(np.nan_to_num(np.exp(lowest - action)) * np.gradient(x))
-    quantiles = x[np.searchsorted(mass, mass[-1] * np.array([1e-12, 1e-6, 1e-3, 0.1, 0.5, 0.9, 0.999, 1 - 1e-6, 1 - 1e-12]))]
+    quantiles = x[
+        np.searchsorted(
+            mass,
+            mass[-1] * np.array([1e-12, 1e-6, 1e-3, 0.1, 0.5, 0.9, 0.999, 1 - 1e-6, 1 - 1e-12]),
+        )
+    ]
     panels = [np.linspace(x[start], x[stop - 1], 9) for start, stop in bounds]
     return np.unique(np.concatenate([*panels, quantiles])), lowest
 

@@ -1,6 +1,19 @@
 """The built-in models. Each is a factory whose arguments, if any, are sizes."""
 
+from cljax.models.bose import bose_gas
+from cljax.models.fermions import thirring
 from cljax.models.line import gaussian, one_pole, quartic
+from cljax.models.su3 import polyakov_chain, su3_link
 from cljax.models.u1 import cosine, u1_link
 
-__all__ = ["cosine", "gaussian", "one_pole", "quartic", "u1_link"]
+__all__ = [
+    "bose_gas",
+    "cosine",
+    "gaussian",
+    "one_pole",
+    "polyakov_chain",
+    "quartic",
+    "su3_link",
+    "thirring",
+    "u1_link",
+]

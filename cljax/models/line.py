@@ -23,7 +23,9 @@ def gaussian() -> Model:
         sigma = complex(p["sigma"])
         return {"z": 0, "z2": 1 / sigma, "z4": 3 / sigma**2} if sigma.real > 0 else {}
 
-    return Model(lambda z, p: p["sigma"] * z**2 / 2, _moments(1, 2, 4), name="gaussian", exact=exact)
+    return Model(
+        lambda z, p: p["sigma"] * z**2 / 2, _moments(1, 2, 4), name="gaussian", exact=exact
+    )
 
 
 def quartic() -> Model:

@@ -1,0 +1,3 @@
+from cljax.cli.main import main
+
+main()

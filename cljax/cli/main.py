@@ -1,0 +1,207 @@
+"""The commands and their options. What they do is in `commands`, which loads only when needed."""
+
+import os
+import signal
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import cljax
+from cljax.cli.messages import tell
+from cljax.errors import InputError, NumericalError, OutputError
+
+EXIT_CODES = {InputError: 2, NumericalError: 3, OutputError: 5}
+EXIT_NOT_PASSED = 4
+EXIT_INTERRUPTED = 75  # EX_TEMPFAIL: run the same command again
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def _option(help: str, metavar: str = "NUMBER") -> Any:
+    return typer.Option(help=help, metavar=metavar, show_default=False)
+
+
+ModelName = Annotated[str, typer.Argument(help="A built-in model, or FILE.py:NAME.")]
+Assignments = Annotated[
+    list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="Parameters and sizes.")
+]
+Source = Annotated[Path, typer.Argument(help="A result file, or a scan's file or folder.")]
+Seed = Annotated[str | None, _option("The random seed. Default: 0.")]
+Walkers = Annotated[str | None, _option("Independent walkers, as in 1e6.")]
+Therm = Annotated[str | None, _option("Langevin time to discard. Default: from the action.")]
+Measure = Annotated[str | None, _option("Langevin time to average over. Default: from the action.")]
+Observables = Annotated[str | None, _option("Measure only these.", "A,B")]
+Integrator = Annotated[str | None, _option("leimkuhler_matthews (default) or euler.", "NAME")]
+StepControl = Annotated[
+    bool | None,
+    typer.Option(
+        "--step-control/--fixed-step", help="Shrink steps at large drifts. On, except for euler."
+    ),
+]
+Precision = Annotated[str | None, _option("complex128 (default) or complex64.", "NAME")]
+Device = Annotated[str | None, _option("auto (default), cpu or gpu.", "NAME")]
+Start = Annotated[str | None, _option("Start every component of every walker here.")]
+Kernel = Annotated[str | None, _option("A constant kernel factor H.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Write CSV to standard output.")]
+Json = Annotated[bool, typer.Option("--json", help="Write JSON to standard output.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Exit with 4 unless everything passed.")]
+Plot = Annotated[Path | None, _option("Draw a picture: .png, .pdf or .svg.", "FILE")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
+Every = Annotated[float, typer.Option(help="Seconds between checkpoints.", metavar="SECONDS")]
+
+
+def _call(command: str, arguments: dict[str, Any]) -> None:
+    is_strict = arguments.pop("strict", False)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        from cljax.cli import commands
+
+        has_passed = getattr(commands, command)(**arguments)
+    except KeyboardInterrupt:
+        tell("Stopped. With --out, the same command resumes.")
+        os._exit(EXIT_INTERRUPTED)  # without waiting for a thread that is still compiling
+    if is_strict and not has_passed:
+        raise typer.Exit(EXIT_NOT_PASSED)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"cljax {cljax.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Complex Langevin dynamics, with a verdict on every number."""
+
+
+@app.command()
+def run(
+    model: ModelName,
+    assignments: Assignments = None,
+    seed: Seed = None,
+    walkers: Walkers = None,
+    dt: Annotated[str | None, _option("The step. Default: from the action.")] = None,
+    t_therm: Therm = None,
+    t_measure: Measure = None,
+    observables: Observables = None,
+    method: Annotated[str | None, _option("langevin (default) or reweight.", "NAME")] = None,
+    integrator: Integrator = None,
+    step_control: StepControl = None,
+    imaginary_noise: Annotated[str | None, _option("N_I, the noise in Im z. Default: 0.")] = None,
+    start: Start = None,
+    kernel: Kernel = None,
+    cooling: Annotated[bool, typer.Option(help="Gauge-cool SU(N) links.")] = True,
+    checks: Annotated[bool, typer.Option(help="Without the checks, nothing passes.")] = True,
+    second_boundary_term: Annotated[
+        bool, typer.Option("--second-boundary-term", help="Also correct by B1²/B2.")
+    ] = False,
+    precision: Precision = None,
+    device: Device = None,
+    piece: Annotated[str | None, _option("The most walkers on a device at once.")] = None,
+    out: Annotated[
+        Path | None, _option("Save here; the same command then resumes.", "FILE")
+    ] = None,
+    checkpoint_every: Every = 120,
+    csv: Csv = False,
+    json: Json = False,
+    strict: Strict = False,
+) -> None:
+    """Simulate a model at one parameter point."""
+    _call("run", dict(locals()))
+
+
+@app.command()
+def extrapolate(
+    model: ModelName,
+    assignments: Assignments = None,
+    dts: Annotated[
+        str | None, _option("The steps. Default: 1 to 4 times the automatic one.", "A,B,C")
+    ] = None,
+    seed: Seed = None,
+    walkers: Walkers = None,
+    t_therm: Therm = None,
+    t_measure: Measure = None,
+    observables: Observables = None,
+    integrator: Integrator = None,
+    step_control: StepControl = None,
+    start: Start = None,
+    kernel: Kernel = None,
+    precision: Precision = None,
+    device: Device = None,
+    plot: Plot = None,
+    overwrite: Overwrite = False,
+    csv: Csv = False,
+    strict: Strict = False,
+) -> None:
+    """Run at several step sizes, and fit the limit dt → 0."""
+    _call("extrapolate", dict(locals()))
+
+
+@app.command()
+def scan(
+    file: Annotated[Path, typer.Argument(help="The scan file, in TOML.")],
+    out: Annotated[
+        Path | None, _option("The scan's folder; the same command resumes.", "DIR")
+    ] = None,
+    shard: Annotated[str, _option("Run the I-th of N parts, with I from 1.", "I/N")] = "1/1",
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the points and their cost.")
+    ] = False,
+    checkpoint_every: Every = 120,
+    csv: Csv = False,
+    json: Json = False,
+    strict: Strict = False,
+) -> None:
+    """Simulate a model over a grid of parameters."""
+    _call("scan", dict(locals()))
+
+
+@app.command()
+def show(
+    source: Source,
+    plot: Plot = None,
+    overwrite: Overwrite = False,
+    csv: Csv = False,
+    json: Json = False,
+    strict: Strict = False,
+) -> None:
+    """Print what is done and what is missing. Takes no GPU."""
+    _call("show", dict(locals()))
+
+
+@app.command()
+def report(
+    source: Source,
+    out: Annotated[Path | None, _option("Default: beside the source.", "FILE")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write one HTML page with the estimates and every check."""
+    _call("report", dict(locals()))
+
+
+@app.command()
+def models() -> None:
+    """List the built-in models."""
+    _call("models", {})
+
+
+def main() -> None:
+    warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+    try:
+        app(prog_name="cljax")
+    except (InputError, NumericalError, OutputError) as error:
+        tell(f"error: {error}")
+        sys.exit(EXIT_CODES[type(error)])

@@ -1,0 +1,202 @@
+"""Tables for standard output, and the progress bar for standard error."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress
+from rich.text import Text
+
+from cljax.analysis.estimate import Estimate
+from cljax.result import Result
+from cljax.scan_result import Scan
+from cljax.text import format_params, printable, with_error
+
+if TYPE_CHECKING:
+    from cljax.extrapolation import Extrapolation
+
+_COLOURS = {"passed": "green", "inconclusive": "yellow", "failed": "red"}
+_LISTED = 20  # missing points that are named
+
+
+@contextlib.contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    with Progress(
+        console=Console(stderr=True), transient=sys.stderr.isatty(), redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(label, total=1)
+        yield lambda share: bar.update(task, completed=share)
+        bar.update(task, completed=1)
+
+
+def say(text: str = "") -> None:
+    Console().print(Text(printable(text)), soft_wrap=not sys.stdout.isatty())
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Aligned columns that are never cut to fit: a number must not lose digits."""
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    console = Console()
+    for line in lines:
+        cells = [
+            Text(
+                cell.ljust(width),
+                "bold" if line is lines[0] else _COLOURS.get(cell.split(" ")[0], ""),
+            )
+            for cell, width in zip(line, widths, strict=True)
+        ]
+        text = Text("  ").join(cells)
+        text.rstrip()
+        console.print(text, soft_wrap=True)
+
+
+class _Notes:
+    """Numbers each distinct reason, so that it is printed once."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str, int] = {}
+
+    def verdict(self, estimate: Estimate) -> str:
+        marks = [self.numbers.setdefault(r, len(self.numbers) + 1) for r in estimate.reasons]
+        return f"{estimate.verdict} [{','.join(map(str, marks))}]" if marks else estimate.verdict
+
+    def print(self) -> None:
+        if self.numbers:
+            say()
+        for reason, number in self.numbers.items():
+            say(f"[{number}] {reason}")
+
+
+def _parts(estimate: Estimate) -> list[str]:
+    parts = ((estimate.mean.real, estimate.err_re), (estimate.mean.imag, estimate.err_im))
+    return [text if (text := with_error(*part)).startswith("-") else f" {text}" for part in parts]
+
+
+def _compared(estimate: Estimate, exact: complex | None, rounding: float) -> list[str]:
+    if exact is None:
+        return ["", ""]
+    parts = [
+        part if abs(part) > 1e-10 * max(abs(exact), estimate.error) else 0
+        for part in (exact.real, exact.imag)
+    ]
+    text = (
+        f"{parts[0]:.6g}{parts[1]:+.6g}i"
+        if all(parts)
+        else f"{parts[1]:.6g}i"
+        if parts[1]
+        else f"{parts[0]:.6g}"
+    )
+    distance = estimate.distance(exact, rounding)
+    return [
+        text if text.startswith("-") else f" {text}",
+        f"{distance:.1f}" if distance < 1e6 else f"{distance:.0e}",
+    ]
+
+
+def _print_estimates(
+    estimates: Mapping[str, Estimate], exact: Mapping[str, Any], rounding: float
+) -> _Notes:
+    notes, rows = _Notes(), []
+    for name, whole in estimates.items():
+        values = np.ravel(exact.get(name, [None])).tolist()
+        for number, (label, estimate) in enumerate(whole.rows(name)):
+            compared = _compared(estimate, values[number % len(values)], rounding) if exact else []
+            rows.append([label, *_parts(estimate), *compared, notes.verdict(estimate)])
+    print_table(
+        ["observable", " Re", " Im", *([" exact", "off/σ"] if exact else []), "verdict"], rows
+    )
+    return notes
+
+
+def describe(result: Result) -> str:
+    """Lost walkers, device, precision and throughput, in one line."""
+    return (
+        f"lost walkers: {result.lost_walkers:,}; {result.device}, {result.settings.precision}; "
+        f"{result.record.seconds:.1f} s, {result.throughput:.2e} walker-steps/s with compilation"
+    )
+
+
+def print_result(result: Result, exact: Mapping[str, Any]) -> None:
+    settings = result.settings
+    method = settings.integrator if settings.is_langevin else "reweighting"
+    say(f"{result.title}, seed {result.record.seed}")
+    say(
+        f"{settings.walkers:,} walkers, {method}, dt = {settings.dt:g}, "
+        f"t_therm = {settings.t_therm:g}, t_measure = {settings.t_measure:g}"
+    )
+    say()
+    notes = _print_estimates(result, exact, result.record.rounding)
+    say()
+    if result.average_phase is not None:
+        say(f"average phase: {result.average_phase.text}")
+    say(describe(result))
+    notes.print()
+    unprojected: dict[str, list[str]] = {}
+    for name, estimate in result.items():
+        if estimate.projection_note and estimate.projected is None:
+            unprojected.setdefault(estimate.projection_note, []).append(name)
+    for note, names in unprojected.items():
+        say(f"No projection of {', '.join(names)}: {note}")
+
+
+def print_extrapolation(limit: "Extrapolation", exact: Mapping[str, Any]) -> None:
+    first = limit.results[0]
+    say(f"{first.title}, seed {first.record.seed}")
+    say(f"dt → 0 from {', '.join(f'{dt:g}' for dt in limit.dts)}, at order {limit.order}")
+    say()
+    notes = _print_estimates(limit, exact, first.record.rounding)
+    say()
+    orders = {name: limit.fitted_order(name) for name in limit}
+    print_table(
+        ["observable", "χ²/dof", "fitted order"],
+        (
+            [
+                name,
+                f"{fit.chi2:.1f}/{fit.dof}",
+                with_error(*order) if (order := orders[name]) else "not resolved",
+            ]
+            for name, fit in limit.fits.items()
+        ),
+    )
+    say()
+    lost = sum(result.lost_walkers for result in limit.results)
+    say(f"lost walkers: {lost:,}; {first.device}, {first.settings.precision}")
+    notes.print()
+
+
+def print_scan(scan: Scan) -> None:
+    """Each check's reason is given once, from the first point where it objects."""
+    rows, places, lost = [], set(), 0
+    reasons: dict[str, str] = {}
+    for result in scan:
+        point = format_params({name: result.params[name] for name in scan.grid.over})
+        places.add(f"{result.device}, {result.settings.precision}")
+        lost += result.lost_walkers
+        for label, estimate in (row for name, whole in result.items() for row in whole.rows(name)):
+            checks = ", ".join(dict.fromkeys(finding.check for finding in estimate.findings))
+            rows.append([point, label, *_parts(estimate), estimate.verdict, checks])
+            for finding in estimate.findings:
+                reasons.setdefault(
+                    finding.check, f"{finding.check}, as at {point}: {finding.reason}"
+                )
+    if rows:
+        print_table(["point", "observable", " Re", " Im", "verdict", "checks that object"], rows)
+        say()
+        for reason in reasons.values():
+            say(reason)
+        say(f"lost walkers: {lost:,}; {'; '.join(sorted(places))}")
+    for line in scan_status(scan):
+        say(line)
+
+
+def scan_status(scan: Scan) -> list[str]:
+    missing = scan.missing
+    lines = [f"no answer at {format_params(params)}: {reason}" for params, reason in scan.failed]
+    lines += [f"missing: {format_params(params)}" for params in missing[:_LISTED]]
+    if len(missing) > _LISTED:
+        lines.append(f"missing: {len(missing) - _LISTED:,} more")
+    return [*lines, str(scan)]

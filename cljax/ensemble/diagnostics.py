@@ -60,9 +60,6 @@ def add_block(
         columns = jnp.concatenate([part.reshape(-1, program.block) for part in parts])
         return jnp.where(weight > 0, columns.astype(complex) * weight, 0).T
 
-    def by_lane(values: Array) -> Array:
-        return values.reshape(-1, program.lanes, *values.shape[1:]).sum(axis=0)
-
     def scatter(name: str, index: tuple[Array, ...], values: Array) -> Array:
         return sums[name].at[index].add(values, mode="promise_in_bounds")
 
@@ -70,13 +67,12 @@ def add_block(
     tail_bin = _tail_bin((distance / block.frame.cutoffs[0]) ** 2)
     added = {
         "shell_time": scatter("shell_time", (lane, shell), weight),
-        "excursion": sums["excursion"] + by_lane(weight * distance**2),
+        "excursion": scatter("excursion", (lane,), weight * distance**2),
         "excursion_counts": scatter("excursion_counts", (tail_bin,), weight / (INTERVAL * ROUND)),
     }
-    for name in sorted(terms.keys() - {"dyson"}):
-        added[name] = scatter(name, (lane, shell), weighted(terms[name]))
-    if "dyson" in sums:
-        added["dyson"] = sums["dyson"] + by_lane(weighted(terms["dyson"]))
+    for name, parts in terms.items():
+        added[name] = scatter(name, (lane,) if name == "dyson" else (lane, shell), weighted(parts))
+    if "density" in sums:
         cell, inside = _density_cell(z.reshape(-1, program.block)[0], block.frame.window)
         added["density"] = scatter("density", cell, jnp.where(inside, weight, 0))
     return added

@@ -70,32 +70,63 @@ def sincos(x: Array) -> tuple[Array, Array]:
     low = k - high
     r = x - high * first - low * first - high * second - low * second - k * rest
     sine, cosine = small_sincos(jnp.where(jnp.abs(x) <= largest_angle(x.dtype), r, np.nan))
-    quadrant = _integer(k)
+    return _turned(sine, cosine, _integer(k))
+
+
+def _turned(sine: Array, cosine: Array, quadrant: Array) -> tuple[Array, Array]:
+    """Add `quadrant` right angles. Its second bit, moved to the top, flips a sign."""
+    top = 8 * sine.dtype.itemsize - 1
+
+    def signed(value: Array, turns: Array) -> Array:
+        flip = (turns << (top - 1)) & -(1 << top)
+        return lax.bitcast_convert_type(_bits(value) ^ flip, value.dtype)
+
     is_odd = quadrant & 1 == 1
-    sine, cosine = jnp.where(is_odd, cosine, sine), jnp.where(is_odd, sine, cosine)
     return (
-        jnp.where(quadrant & 2 == 2, -sine, sine),
-        jnp.where((quadrant + 1) & 2 == 2, -cosine, cosine),
+        signed(jnp.where(is_odd, cosine, sine), quadrant),
+        signed(jnp.where(is_odd, sine, cosine), quadrant + 1),
+    )
+
+
+@jax.jit
+def _octaves(x: Array) -> tuple[Array, Array, Array]:
+    """k, sinh r and cosh r, with x = r + k ln 2."""
+    terms = 7 if _is_double(x) else 4
+    head, rest = _split(_LOG_2, np.finfo(x.dtype).nmant // 2, 2)
+    k = _round(x * (1 / math.log(2)))
+    r = x - k * head - k * rest
+    sinh = r * _polynomial(r * r, [1 / math.factorial(2 * n + 1) for n in range(terms)])
+    return k, sinh, _polynomial(r * r, [1 / math.factorial(2 * n) for n in range(terms)])
+
+
+def _half_powers(k: Array) -> tuple[Array, Array]:
+    """2ᵏ / 2 and 2⁻ᵏ / 2. Past the end of the range, the first is infinite."""
+    info = np.finfo(k.dtype)
+    half = (info.maxexp - 2) << info.nmant
+    shift = _integer(jnp.where(jnp.abs(k) <= info.maxexp - 2, k, info.maxexp + 1)) << info.nmant
+    return (
+        lax.bitcast_convert_type(half + shift, k.dtype),
+        lax.bitcast_convert_type(half - shift, k.dtype),
     )
 
 
 @jax.jit
 def sinhcosh(x: Array) -> tuple[Array, Array]:
-    """sinh x and cosh x, from |x| = r + k ln 2 and the addition theorems."""
-    info, terms = np.finfo(x.dtype), 7 if _is_double(x) else 4
-    head, rest = _split(_LOG_2, info.nmant - 11, 2)
-    size = jnp.abs(x)
-    k = _round(size * (1 / math.log(2)))
-    k = jnp.where(k < info.maxexp, k, info.maxexp)  # past this, r grows and the sums overflow
-    r = size - k * head - k * rest
-    sinh = r * _polynomial(r * r, [1 / math.factorial(2 * n + 1) for n in range(terms)])
-    cosh = _polynomial(r * r, [1 / math.factorial(2 * n) for n in range(terms)])
-    shift, half = _integer(k) << info.nmant, (info.maxexp - 2) << info.nmant
-    up = lax.bitcast_convert_type(half + shift, x.dtype)  # 2ᵏ / 2
-    down = lax.bitcast_convert_type(jnp.maximum(half - shift, 0), x.dtype)
+    """sinh x and cosh x. Neither is finite from |x| = 709 on, or 87 in single precision."""
+    k, sinh, cosh = _octaves(x)
+    up, down = _half_powers(k)
     odd, even = up - down, up + down
-    magnitude = odd * cosh + even * sinh
-    return jnp.where(x < 0, -magnitude, magnitude), even * cosh + odd * sinh
+    return odd * cosh + even * sinh, even * cosh + odd * sinh
+
+
+@jax.jit
+def sinhcosh_of_sum(a: Array, b: Array) -> tuple[Array, Array]:
+    """`sinhcosh(a + b)`, sharing the series with `sinhcosh(a)`. Only the sum can overflow."""
+    (k_a, sinh_a, cosh_a), (k_b, sinh_b, cosh_b) = _octaves(a), _octaves(b)
+    up, down = _half_powers(k_a + k_b)
+    rising = up * ((cosh_a + sinh_a) * (cosh_b + sinh_b))
+    falling = down * ((cosh_a - sinh_a) * (cosh_b - sinh_b))
+    return rising - falling, rising + falling
 
 
 def normaliser(x: Array, y: Array) -> Array:

@@ -74,8 +74,9 @@ def reciprocal(z: Pair, dtype: Any) -> Pair:
         return Pair(1 / re, None)
     scale = elementary.normaliser(re, im)
     re, im = re * scale, im * scale
-    inverse = 1 / (re * re + im * im)
-    return Pair(re * inverse * scale, -im * inverse * scale)
+    # Two divisions: XLA would end its fused loop at one whose result is used twice.
+    norm = re * re + im * im
+    return Pair(re / norm * scale, -im / norm * scale)
 
 
 def integer_power(z: Pair, n: int, dtype: Any) -> Pair:
@@ -98,8 +99,14 @@ def _circle(z: Pair, part: str, dtype: Any) -> Pair:
     return Pair(cosine, sine)
 
 
-def _hyperbola(x: Part, dtype: Any) -> tuple[Part, Part]:
-    return (None, np.ones((), dtype)) if x is None else elementary.sinhcosh(x)
+def _hyperbola(z: Pair, part: str, dtype: Any) -> tuple[Part, Part]:
+    """sinh and cosh of one part of z."""
+    if getattr(z, part) is None:
+        return None, np.ones((), dtype)
+    terms = [getattr(term, part) for term in z.terms or ()]
+    if terms and all(term is not None for term in terms):
+        return elementary.sinhcosh_of_sum(*terms)
+    return elementary.sinhcosh(getattr(z, part))
 
 
 def exp(z: Pair, dtype: Any) -> Pair:
@@ -108,22 +115,22 @@ def exp(z: Pair, dtype: Any) -> Pair:
 
 
 def cos(z: Pair, dtype: Any) -> Pair:
-    turn, (odd, even) = _circle(z, "re", dtype), _hyperbola(z.im, dtype)
+    turn, (odd, even) = _circle(z, "re", dtype), _hyperbola(z, "im", dtype)
     return Pair(times(turn.re, even), minus(None, times(turn.im, odd)))
 
 
 def sin(z: Pair, dtype: Any) -> Pair:
-    turn, (odd, even) = _circle(z, "re", dtype), _hyperbola(z.im, dtype)
+    turn, (odd, even) = _circle(z, "re", dtype), _hyperbola(z, "im", dtype)
     return Pair(times(turn.im, even), times(turn.re, odd))
 
 
 def cosh(z: Pair, dtype: Any) -> Pair:
-    turn, (odd, even) = _circle(z, "im", dtype), _hyperbola(z.re, dtype)
+    turn, (odd, even) = _circle(z, "im", dtype), _hyperbola(z, "re", dtype)
     return Pair(times(even, turn.re), times(odd, turn.im))
 
 
 def sinh(z: Pair, dtype: Any) -> Pair:
-    turn, (odd, even) = _circle(z, "im", dtype), _hyperbola(z.re, dtype)
+    turn, (odd, even) = _circle(z, "im", dtype), _hyperbola(z, "re", dtype)
     return Pair(times(odd, turn.re), times(even, turn.im))
 
 

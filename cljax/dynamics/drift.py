@@ -36,14 +36,8 @@ class Force(NamedTuple):
 
 def action_and_drift(model: TracedModel, z: Array, params: Params) -> tuple[Array, Array]:
     """S and K = −dS/dz, not conjugated. On a group the derivative is along the generators."""
-    space = model.space
-    if space.shape == space.tangent_shape:
-        action, gradient = jax.value_and_grad(model.action, holomorphic=True)(z, params)
-    else:
-        action, gradient = jax.value_and_grad(
-            lambda delta: model.action(space.move(z, delta, order=1), params), holomorphic=True
-        )(jnp.zeros(space.tangent_shape, z.dtype))
-    return action, -gradient
+    action, gradient = jax.value_and_grad(model.action, holomorphic=True)(z, params)
+    return action, -model.space.tangent_gradient(z, gradient)
 
 
 def force(model: TracedModel, z: Array, params: Params) -> Force:

@@ -50,6 +50,11 @@ class Langevin:
         return 2 if self.integrator != "euler" and is_additive else 1
 
     @property
+    def reuses_force(self) -> bool:
+        """Whether the noise, and not only the push, depends on the force."""
+        return self.step_control or self.model.kernel_varies
+
+    @property
     def noise_shape(self) -> tuple[int, ...]:
         """The standard normals that one step takes."""
         shape = self.model.space.tangent_shape

@@ -9,9 +9,12 @@ from jax import Array
 
 from cljax.dynamics.drift import Force, action_and_drift
 from cljax.dynamics.langevin import Conditions, Walker
-from cljax.model.spaces import component_count
+from cljax.model.spaces import Links, component_count
 from cljax.model.tracing import TracedModel
 from cljax.settings import DRIFT_LIMIT
+
+# On a group, a move is refused if it is too long for this series to be exact to rounding.
+_EXACT_ORDER, _LONGEST_MOVE = 24, 2.0
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Metropolis:
 
     model: TracedModel
     order = None
+    reuses_force = True
     kick_dtype = np.dtype(np.float32)
 
     @property
@@ -53,8 +57,11 @@ class Metropolis:
 
         kick = jnp.sqrt(2 * h) * noise[3:].reshape(space.tangent_shape)
         delta = push(here.drift) + kick
-        proposal = space.move(walker.z, delta)
+        proposal = space.move(walker.z, delta, _EXACT_ORDER)
         action, drift = action_and_drift(self.model, proposal, at.params)
         gain = (self.model.action(walker.z, at.params) - action).real
         asymmetry = jnp.sum(kick**2 - (delta + push(drift)) ** 2) / (4 * h)
-        return Walker(jnp.where(gain + asymmetry > threshold, proposal, walker.z), walker.kick)
+        is_accepted = gain + asymmetry > threshold
+        if isinstance(space, Links):
+            is_accepted &= jnp.max(jnp.sum(delta**2, axis=-1)) < _LONGEST_MOVE**2
+        return Walker(jnp.where(is_accepted, proposal, walker.z), walker.kick)

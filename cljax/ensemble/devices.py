@@ -17,9 +17,10 @@ from cljax.ensemble.loop import Output, run_blocks
 from cljax.ensemble.program import Block, Program
 from cljax.errors import InputError
 
-# Threads over blocks fill the cores. XLA's own threads, inside a block, would only fight them.
+# Threads over blocks fill the cores; XLA's own, inside a block, would only fight them. And JAX
+# 0.10 would drop our optimization barriers before the fusion that they are meant to steer.
 _CPU_OPTIONS: dict[str, Any] = {
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
     "xla_cpu_prefer_vector_width": 512,
 }
 _compiling = threading.Lock()

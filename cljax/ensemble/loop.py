@@ -14,7 +14,8 @@ from cljax.dynamics.cooling import cool, unit_determinant
 from cljax.dynamics.drift import Force
 from cljax.dynamics.langevin import Walker
 from cljax.ensemble import diagnostics, measure, noise
-from cljax.ensemble.program import INTERVAL, ROUND, SAMPLE, Block, Program, over_walkers
+from cljax.ensemble.fast import over_walkers
+from cljax.ensemble.program import INTERVAL, ROUND, SAMPLE, Block, Program
 from cljax.model.spaces import Links
 
 COOLING_STEPS = 4  # in each interval
@@ -98,7 +99,7 @@ class _Segment:
     def _interval(self, index: Array, carry: _Carry) -> _Carry:
         program, at, span = self.program, self.block.at, self._span(index, INTERVAL)
         walker = self._steps(index, span, carry.walker)
-        z = self._only_if(span > 0, over_walkers(self._settle)(walker.z), walker.z)
+        z = self._only_if(span > 0, self._settle(walker.z), walker.z)
         here = self._stored(self.force, z)
         waves = self._stored(over_walkers(partial(measure.unit_waves, program)), z)
         add_sample = partial(measure.add_sample, program, at, span.astype(np.float64))
@@ -116,7 +117,10 @@ class _Segment:
         def step(n: Array, walker: Walker) -> Walker:
             pair = normals[n // 2]
             normal = jnp.where(n % 2 == 0, pair.real, pair.imag)
-            moved = self.step(walker, self._stored(self.force, walker.z), normal)
+            # With a fixed step, one number's drift has one user, and is best fused with it.
+            is_fused = walker.z.ndim == 1 and not self.program.process.reuses_force
+            here = self.force(walker.z) if is_fused else self._stored(self.force, walker.z)
+            moved = self.step(walker, here, normal)
             return self._only_if(n < span, moved, walker)
 
         if self.on_cpu:
@@ -128,10 +132,10 @@ class _Segment:
     def _settle(self, z: Array) -> Array:
         space = self.program.model.space
         if not isinstance(space, Links):
-            return space.wrap(z)
-        for _ in range(COOLING_STEPS if self.program.cooling else 0):
-            z = cool(space, z)
-        return unit_determinant(z)
+            return over_walkers(space.wrap)(z)
+        if self.program.cooling:
+            z = lax.fori_loop(0, COOLING_STEPS, lambda _, z: over_walkers(partial(cool, space))(z), z)
+        return over_walkers(unit_determinant)(z)
 
     def _marked_if_lost(self, z: Array, here: Force) -> Array:
         """NaN for a walker whose drift overflowed: it would stand still at a step of zero."""
@@ -151,15 +155,8 @@ class _Segment:
         return new if self.on_cpu else jax.tree.map(partial(jnp.where, is_due), new, old)
 
     def _stored(self, function: Callable[[Array], Any], z: Array) -> Any:
-        """`function(z)`, computed once.
-
-        On the CPU, XLA copies a computation into each of its users, and some versions drop an
-        optimization barrier first. No version fuses across a branch.
-        """
-        if not self.on_cpu:
-            return function(z)
-        shapes = jax.eval_shape(function, z)
-        return lax.cond(self.block.steps > 0, function, lambda _: _zeros(shapes), z)
+        """`function(z)`, computed once. On the CPU, XLA would copy it into each of its users."""
+        return lax.optimization_barrier(function(z)) if self.on_cpu else function(z)
 
 
 def _noise_scale(here: Force) -> Array:

@@ -1,15 +1,11 @@
 """What gets compiled: its static description, and the inputs of one block of walkers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
-
-import jax
 
 from cljax.analysis.record import BATCHES
 from cljax.dynamics.langevin import Conditions, Langevin, Walker
 from cljax.dynamics.metropolis import Metropolis
-from cljax.ensemble.fast import on_pairs
 from cljax.model.spaces import component_count
 from cljax.model.tracing import TracedModel
 from cljax.settings import Settings
@@ -114,8 +110,3 @@ class Program:
 def power_of_two(limit: int) -> int:
     """The largest power of two that is at most `limit`, and at least 1."""
     return 1 << max(0, limit.bit_length() - 1)
-
-
-def over_walkers(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Lift one walker's function to a block. Walkers run along the last, vectorised axis."""
-    return jax.vmap(on_pairs(function), in_axes=-1, out_axes=-1)

@@ -11,6 +11,8 @@ from jax import Array
 from cljax.errors import InputError
 from cljax.settings import whole_number
 
+STEP_ORDER = 6  # of the exponential in a Langevin step on a group, where |δ| is about 0.1
+
 
 @dataclass(frozen=True)
 class Flat:
@@ -27,8 +29,11 @@ class Flat:
     def origin(self) -> np.ndarray:
         return np.zeros(self.shape, complex)
 
-    def move(self, z: Array, delta: Array, order: int | None = None) -> Array:
+    def move(self, z: Array, delta: Array, order: int = STEP_ORDER) -> Array:
         return z + delta
+
+    def tangent_gradient(self, z: Array, gradient: Array) -> Array:
+        return gradient
 
     def wrap(self, z: Array) -> Array:
         """Bring x into [−period/2, period/2)."""
@@ -93,11 +98,18 @@ class Links:
         count = math.prod(self.links)
         return np.array(self.group.ends or [(k, (k + 1) % count) for k in range(count)])
 
-    def move(self, z: Array, delta: Array, order: int | None = None) -> Array:
-        """exp(i δ·λ) U. For derivatives at δ = 0, `order` cuts the series short."""
-        generators = (1j * gell_mann(self.group.n)).astype(z.dtype)
-        element = jnp.tensordot(delta.astype(z.dtype), generators, 1)
+    def move(self, z: Array, delta: Array, order: int = STEP_ORDER) -> Array:
+        """exp(i δ·λ) U, with the series cut at `order`."""
+        element = jnp.tensordot(delta.astype(z.dtype), self._generators(z), 1)
         return exponential(element, order) @ z
+
+    def tangent_gradient(self, z: Array, gradient: Array) -> Array:
+        """The derivative by δ, from that by the elements of U: Σ (iλₐ U)ⱼₖ ∂/∂Uⱼₖ."""
+        pulled = gradient @ jnp.swapaxes(z, -1, -2)
+        return jnp.tensordot(pulled, self._generators(z), ((-2, -1), (1, 2)))
+
+    def _generators(self, z: Array) -> np.ndarray:
+        return (1j * gell_mann(self.group.n)).astype(z.dtype)
 
     def wrap(self, z: Array) -> Array:
         return z
@@ -130,15 +142,17 @@ def gell_mann(n: int) -> np.ndarray:
     return np.array(generators)
 
 
-def exponential(element: Array, order: int | None = None) -> Array:
-    """The matrix exponential of a small step, or its Taylor series to `order`."""
+def exponential(element: Array, order: int = STEP_ORDER) -> Array:
+    """The matrix exponential's Taylor series to `order`, which is 1 or even.
+
+    Terms are taken in pairs, which halves the number of matrix products.
+    """
     identity = np.eye(element.shape[-1], dtype=element.dtype)
-    squarings = 0 if order else 2
-    element = element / 2**squarings
-    terms = order or 6
-    result = identity + element / terms
-    for k in range(terms - 1, 0, -1):
-        result = identity + element @ result / k
-    for _ in range(squarings):
-        result = result @ result
+    if order == 1:
+        return identity + element
+    square = element @ element
+    result = square / math.factorial(order)
+    for k in range(order - 2, -1, -2):
+        result = result + identity / math.factorial(k) + element / math.factorial(k + 1)
+        result = square @ result if k else result
     return result

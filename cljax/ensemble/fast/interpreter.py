@@ -14,7 +14,7 @@ import numpy as np
 from jax import lax
 from jax.extend.core import Literal
 
-from cljax.ensemble.fast import pairs
+from cljax.ensemble.fast import batching, pairs
 from cljax.ensemble.fast.pairs import Pair
 
 _UNARY = {
@@ -37,17 +37,18 @@ _LINEAR = {
 _CALLS = {"jit", "pjit", "closed_call", "custom_jvp_call", "custom_vjp_call"}
 
 
-def on_pairs(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function` of one walker's arrays, with the same result from real arithmetic.
-
-    What it closes over, such as the parameters, is taken to be the same for all walkers.
-    """
+def over_walkers(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `jax.vmap(function, in_axes=-1, out_axes=-1)`, in real arithmetic."""
 
     def evaluate(*args: Any) -> Any:
-        closed, shapes = jax.make_jaxpr(lambda *a: function(*a), return_shape=True)(*args)
-        inputs = [_split(leaf) for leaf in jax.tree.leaves(args)]
-        outputs = _run(closed, inputs, [True] * len(inputs))
-        joined = map(_join, outputs, closed.out_avals)
+        leaves = jax.tree.leaves(args)
+        one = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape[:-1], array.dtype), args)
+        closed, shapes = jax.make_jaxpr(lambda *a: function(*a), return_shape=True)(*one)
+        outputs = _run(closed, list(map(_split, leaves)))
+        joined = [
+            batching.spread(_join(output, aval), aval.shape, batching.width(leaves))
+            for output, aval in zip(outputs, closed.out_avals, strict=True)
+        ]
         return jax.tree.unflatten(jax.tree.structure(shapes), joined)
 
     return evaluate
@@ -70,64 +71,68 @@ def _split(value: Any) -> Any:
     return Pair(*(part if part.any() else None for part in (value.real, value.imag)))
 
 
-def _filled(part: Any, aval: Any) -> Any:
-    if part is None:
-        return jnp.zeros(aval.shape, _real_dtype(aval))
-    return part if jnp.shape(part) == aval.shape else jnp.broadcast_to(part, aval.shape)
+def _width(value: Any) -> int:
+    parts = (value.re, value.im) if isinstance(value, Pair) else (value,)
+    return batching.width([part for part in parts if part is not None])
+
+
+def _filled(part: Any, aval: Any, walkers: int) -> Any:
+    """A part at its full shape."""
+    part = np.zeros((), _real_dtype(aval) if _is_complex(aval) else aval.dtype) if part is None else part
+    if not aval.shape and walkers == 1:
+        return part.reshape(())
+    return batching.spread(part, aval.shape, walkers)
 
 
 def _join(value: Any, aval: Any) -> Any:
     if not isinstance(value, Pair):
         return value
-    return lax.complex(_filled(value.re, aval), _filled(value.im, aval))
+    return lax.complex(*(_filled(part, aval, _width(value)) for part in (value.re, value.im)))
 
 
-def _run(closed: Any, inputs: Sequence[Any], varying_inputs: Sequence[bool]) -> list[Any]:
+def _run(closed: Any, inputs: Sequence[Any]) -> list[Any]:
     jaxpr = closed.jaxpr
-    values = dict(zip(jaxpr.constvars, map(_split, closed.consts), strict=True))
+    values = dict(zip(jaxpr.constvars, map(_constant, closed.consts), strict=True))
     values.update(zip(jaxpr.invars, inputs, strict=True))
-    varying = {var for var, flag in zip(jaxpr.invars, varying_inputs, strict=True) if flag}
 
     def read(var: Any) -> Any:
-        if isinstance(var, Literal):
-            return _split(np.asarray(var.val, var.aval.dtype))  # type: ignore[attr-defined]
-        return values[var]
+        return _constant(np.asarray(var.val, var.aval.dtype)) if _is_literal(var) else values[var]
 
     for equation in _needed(jaxpr):
-        flags = [not isinstance(var, Literal) and var in varying for var in equation.invars]
-        results = _apply(equation, [read(var) for var in equation.invars], flags)
+        results = _apply(equation, [read(var) for var in equation.invars])
         values.update(zip(equation.outvars, results, strict=True))
-        if any(flags):
-            varying.update(equation.outvars)
     return [read(var) for var in jaxpr.outvars]
+
+
+def _is_literal(var: Any) -> bool:
+    return isinstance(var, Literal)
+
+
+def _constant(value: Any) -> Any:
+    return _split(batching.shared(value if isinstance(value, jax.Array) else np.asarray(value)))
 
 
 def _needed(jaxpr: Any) -> list[Any]:
     """The equations that feed an output. A gradient leaves many that do not."""
-    live = {var for var in jaxpr.outvars if not isinstance(var, Literal)}
+    live = {var for var in jaxpr.outvars if not _is_literal(var)}
     needed = []
     for equation in reversed(jaxpr.eqns):
         if equation.effects or live.intersection(equation.outvars):
             needed.append(equation)
-            live.update(var for var in equation.invars if not isinstance(var, Literal))
+            live.update(var for var in equation.invars if not _is_literal(var))
     return needed[::-1]
 
 
-def _apply(equation: Any, args: list[Any], varying: list[bool]) -> list[Any]:
+def _apply(equation: Any, args: list[Any]) -> list[Any]:
     name, params = equation.primitive.name, equation.params
     avals = [var.aval for var in equation.invars]
     if name in _CALLS:
-        return _run(params.get("jaxpr") or params["call_jaxpr"], args, varying)
+        return _run(params.get("jaxpr") or params["call_jaxpr"], args)
     if name in _LINEAR and _is_complex(equation.outvars[0].aval):
         return _part_by_part(equation, args, avals)
-    if len(equation.outvars) == 1 and (result := _rule(equation, args, varying)) is not None:
+    if len(equation.outvars) == 1 and (result := _rule(equation, args)) is not None:
         return [result]
-    return list(map(_split, _bind(equation, list(map(_join, args, avals)))))
-
-
-def _bind(equation: Any, args: list[Any]) -> list[Any]:
-    result = equation.primitive.bind(*args, **equation.params)
-    return list(result) if equation.primitive.multiple_results else [result]
+    return list(map(_split, batching.bind(equation, list(map(_join, args, avals)))))
 
 
 def _part_by_part(equation: Any, args: list[Any], avals: list[Any]) -> list[Pair]:
@@ -135,19 +140,36 @@ def _part_by_part(equation: Any, args: list[Any], avals: list[Any]) -> list[Pair
         if all(getattr(arg, part) is None for arg in args if isinstance(arg, Pair)):
             return [None] * len(equation.outvars)
         operands = [
-            _filled(getattr(arg, part), aval) if isinstance(arg, Pair) else arg
+            _filled(found := getattr(arg, part), aval, _width(found)) if isinstance(arg, Pair) else arg
             for arg, aval in zip(args, avals, strict=True)
         ]
-        return _bind(equation, operands)
+        return batching.bind(equation, operands)
 
     return [Pair(re, im) for re, im in zip(on("re"), on("im"), strict=True)]
 
 
-def _rule(equation: Any, args: list[Any], varying: list[bool]) -> Any:
+def _dot(equation: Any, args: list[Pair]) -> Pair:
+    """A short contraction as a sum of products, which vectorises over walkers."""
+
+    def factor(select: Callable[[Any], Any], operand: Pair, aval: Any) -> Pair:
+        parts = (operand.re, operand.im)
+        return Pair(*(p if p is None else select(_filled(p, aval, _width(p))) for p in parts))
+
+    avals, args = [var.aval for var in equation.invars], list(map(_stored, args))
+    selectors = batching.term_selectors(equation)
+    return _stored(batching.total([operator.mul(*map(factor, s, args, avals)) for s in selectors]))
+
+
+def _stored(value: Pair) -> Pair:
+    return Pair(batching.stored(value.re), batching.stored(value.im))
+
+
+def _rule(equation: Any, args: list[Any]) -> Any:
     """The result of one equation, or None if there is no rule for it."""
     name, params, out = equation.primitive.name, equation.params, equation.outvars[0].aval
     if name in ("real", "imag"):
-        return _filled(args[0].re if name == "real" else args[0].im, out)
+        part = args[0].re if name == "real" else args[0].im
+        return _filled(part, out, _width(part))
     if not _is_complex(out):
         return None
     dtype = _real_dtype(out)
@@ -158,10 +180,17 @@ def _rule(equation: Any, args: list[Any], varying: list[bool]) -> Any:
         return Pair(*(None if part is None else _cast(part, dtype) for part in parts))
     if not all(isinstance(arg, Pair) for arg in args):
         return None
-    if name in ("add", "sub") and varying[0] != varying[1]:
-        first, second = args[0], (args[1] if name == "add" else -args[1])
-        is_scalar = not equation.invars[varying.index(False)].aval.shape
-        return replace(first + second, terms=(first, second) if is_scalar else None)
+    if name in ("add", "sub", "mul", "div"):  # an operand that is broadcast is read many times
+        sizes = [var.aval.size for var in equation.invars]
+        args = [_stored(arg) if size < out.size else arg for arg, size in zip(args, sizes, strict=True)]
+    is_shared_scalar = [
+        _width(arg) == 1 and not var.aval.shape for arg, var in zip(args, equation.invars, strict=True)
+    ]
+    if name in ("add", "sub") and sum(is_shared_scalar) == 1:
+        terms = (args[0], args[1] if name == "add" else -args[1])
+        return replace(terms[0] + terms[1], terms=terms)
+    if name == "dot_general" and 0 < batching.contraction_length(equation) <= batching.UNROLLED_TERMS:
+        return _dot(equation, args)
     if name in _ARITHMETIC:
         return _ARITHMETIC[name](*args)
     if name in _UNARY:

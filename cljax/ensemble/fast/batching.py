@@ -1,0 +1,118 @@
+"""Apply a primitive to arrays whose last axis runs over walkers.
+
+`jax.vmap` moves that axis to the front for most structural primitives, which leaves a lattice's
+short last axis to be vectorised. These rules keep it last; `vmap` serves all other primitives.
+A value that is the same for all walkers has a last axis of length 1, or is a scalar.
+"""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+UNROLLED_TERMS = 16  # contractions up to this long become sums of products
+
+_ELEMENTWISE = {
+    *("add", "add_any", "sub", "mul", "div", "max", "min", "and", "or", "select_n"),
+    *("eq", "ne", "lt", "le", "gt", "ge"),
+}
+# Their axis numbers count from the front, so a last axis changes nothing.
+_UNCHANGED = {
+    *("squeeze", "rev", "split", "unstack", "concatenate", "stack", "cumsum"),
+    *("reduce_sum", "reduce_max", "reduce_min", "reduce_and", "reduce_or"),
+}
+
+
+def width(arrays: Sequence[Any]) -> int:
+    return max((jnp.shape(array)[-1] for array in arrays if jnp.ndim(array)), default=1)
+
+
+def spread(array: Any, shape: tuple[int, ...], walkers: int) -> Any:
+    full = (*shape, walkers)
+    return array if jnp.shape(array) == full else jnp.broadcast_to(array, full)
+
+
+def shared(array: Any) -> Any:
+    """A value that is the same for all walkers, in the form that it has here."""
+    return array[..., None] if jnp.ndim(array) else array
+
+
+def stored(array: Any) -> Any:
+    """`array`, computed once into memory. XLA would otherwise recompute it at every use."""
+    return array if array is None or width([array]) == 1 else lax.optimization_barrier(array)
+
+
+def bind(equation: Any, args: Sequence[Any]) -> list[Any]:
+    name, params, walkers = equation.primitive.name, equation.params, width(args)
+    shapes, out = [var.aval.shape for var in equation.invars], equation.outvars[0].aval.shape
+
+    def plain(*operands: Any) -> list[Any]:
+        result = equation.primitive.bind(*operands, **params)
+        return list(result) if equation.primitive.multiple_results else [result]
+
+    if walkers == 1:
+        return list(map(shared, plain(*map(_unshared, args, shapes))))
+    if name in _ELEMENTWISE:
+        return plain(*(spread(arg, out, walkers) for arg in args))
+    if name == "concatenate":  # inside a fused loop, its branches would stop vectorisation
+        return [stored(plain(*(spread(a, s, walkers) for a, s in zip(args, shapes, strict=True)))[0])]
+    if name in _UNCHANGED:
+        return plain(*(spread(a, shape, walkers) for a, shape in zip(args, shapes, strict=True)))
+    first, last = args[0], len(out)
+    if name == "broadcast_in_dim":
+        first = stored(first) if math.prod(out) > math.prod(shapes[0]) else first
+        return [lax.broadcast_in_dim(first, (*out, walkers), (*params["broadcast_dimensions"], last))]
+    if name == "reshape" and params["dimensions"] is None:
+        return [lax.reshape(first, (*out, walkers))]
+    if name == "transpose":
+        return [lax.transpose(first, (*params["permutation"], last))]
+    if name == "slice":
+        strides = params["strides"] or [None] * last
+        return [first[tuple(map(slice, params["start_indices"], params["limit_indices"], strides))]]
+    if name == "pad" and width(args[1:]) == 1:
+        return [stored(lax.pad(first, _unshared(args[1], ()), (*params["padding_config"], (0, 0, 0))))]
+    axes = [-1 if width([arg]) > 1 else None for arg in args]
+    operands = [a if axis else _unshared(a, s) for a, s, axis in zip(args, shapes, axes, strict=True)]
+    return jax.vmap(plain, in_axes=axes, out_axes=-1)(*operands)
+
+
+def _unshared(array: Any, shape: tuple[int, ...]) -> Any:
+    return array if jnp.shape(array) == shape else array.reshape(shape)
+
+
+def contraction_length(equation: Any) -> int:
+    (contracted, _), _ = equation.params["dimension_numbers"]
+    return math.prod(equation.invars[0].aval.shape[axis] for axis in contracted)
+
+
+def term_selectors(equation: Any) -> list[tuple[Callable[[Any], Any], ...]]:
+    """For each term of a `dot_general`, how to cut its two factors out of the operands."""
+    contracted, batch = equation.params["dimension_numbers"]
+    shapes = [var.aval.shape for var in equation.invars]
+    free = [
+        [axis for axis in range(len(shape)) if axis not in (*contracted[side], *batch[side])]
+        for side, shape in enumerate(shapes)
+    ]
+
+    def select(side: int, term: tuple[int, ...], operand: Any) -> Any:
+        xp = np if isinstance(operand, np.ndarray | np.generic) else jnp
+        operand = xp.reshape(operand, (*shapes[side], -1))
+        chosen = dict(zip(contracted[side], term, strict=True))
+        operand = operand[tuple(chosen.get(axis, slice(None)) for axis in range(len(shapes[side])))]
+        ranks = np.argsort(np.argsort([*batch[side], *free[side], len(shapes[side])]))
+        gap = len(batch[side]) + (len(free[0]) if side == 0 else 0)
+        other = tuple(range(gap, gap + len(free[1 - side])))
+        return xp.expand_dims(xp.transpose(operand, ranks.tolist()), other)
+
+    terms = np.ndindex(*(shapes[0][axis] for axis in contracted[0]))
+    return [tuple(functools.partial(select, side, term) for side in (0, 1)) for term in terms]
+
+
+def total(terms: Sequence[Any]) -> Any:
+    return functools.reduce(operator.add, terms)

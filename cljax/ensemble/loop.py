@@ -134,7 +134,9 @@ class _Segment:
         if not isinstance(space, Links):
             return over_walkers(space.wrap)(z)
         if self.program.cooling:
-            z = lax.fori_loop(0, COOLING_STEPS, lambda _, z: over_walkers(partial(cool, space))(z), z)
+            z = lax.fori_loop(
+                0, COOLING_STEPS, lambda _, z: over_walkers(partial(cool, space))(z), z
+            )
         return over_walkers(unit_determinant)(z)
 
     def _marked_if_lost(self, z: Array, here: Force) -> Array:

@@ -97,6 +97,11 @@ class Pilot:
         if order is not None:  # the error bar falls as 1/√walkers, and the bias must follow
             assert settings.walkers is not None
             step = _DEFAULT_STEP[order] * min(1, 4096 / settings.walkers) ** (0.5 / order)
+            space, is_euler = self.job.program.model.space, settings.integrator == "euler"
+            if isinstance(space, Links):
+                # The first-order term is small on one link. Links that share a loop move it
+                # together, which makes it stiffer than any one drift shows.
+                step *= (1 if is_euler else 4) / min(math.prod(space.links), 8)
         if settings.second_boundary_term:  # B₂ comes from far out, where the drift is large
             step /= 4
         defaults = {

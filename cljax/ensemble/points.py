@@ -80,7 +80,8 @@ class Study:
                 f"{MAX_COLUMNS:,}. Average over the lattice inside the observable."
             )
         if settings.walkers is None:
-            walkers = max(BATCHES, power_of_two(2**16 // component_count(traced.space)))
+            components = 2**15 if isinstance(traced.space, Links) else 2**16
+            walkers = max(BATCHES, power_of_two(components // component_count(traced.space)))
             settings = replace(settings, walkers=walkers)
         study = cls(model.name, traced, reference, settings, seed, None, devices, points)
         study._check_memory()

@@ -61,13 +61,17 @@ def bind(equation: Any, args: Sequence[Any]) -> list[Any]:
     if name in _ELEMENTWISE:
         return plain(*(spread(arg, out, walkers) for arg in args))
     if name == "concatenate":  # inside a fused loop, its branches would stop vectorisation
-        return [stored(plain(*(spread(a, s, walkers) for a, s in zip(args, shapes, strict=True)))[0])]
+        return [
+            stored(plain(*(spread(a, s, walkers) for a, s in zip(args, shapes, strict=True)))[0])
+        ]
     if name in _UNCHANGED:
         return plain(*(spread(a, shape, walkers) for a, shape in zip(args, shapes, strict=True)))
     first, last = args[0], len(out)
     if name == "broadcast_in_dim":
         first = stored(first) if math.prod(out) > math.prod(shapes[0]) else first
-        return [lax.broadcast_in_dim(first, (*out, walkers), (*params["broadcast_dimensions"], last))]
+        return [
+            lax.broadcast_in_dim(first, (*out, walkers), (*params["broadcast_dimensions"], last))
+        ]
     if name == "reshape" and params["dimensions"] is None:
         return [lax.reshape(first, (*out, walkers))]
     if name == "transpose":
@@ -76,9 +80,13 @@ def bind(equation: Any, args: Sequence[Any]) -> list[Any]:
         strides = params["strides"] or [None] * last
         return [first[tuple(map(slice, params["start_indices"], params["limit_indices"], strides))]]
     if name == "pad" and width(args[1:]) == 1:
-        return [stored(lax.pad(first, _unshared(args[1], ()), (*params["padding_config"], (0, 0, 0))))]
+        return [
+            stored(lax.pad(first, _unshared(args[1], ()), (*params["padding_config"], (0, 0, 0))))
+        ]
     axes = [-1 if width([arg]) > 1 else None for arg in args]
-    operands = [a if axis else _unshared(a, s) for a, s, axis in zip(args, shapes, axes, strict=True)]
+    operands = [
+        a if axis else _unshared(a, s) for a, s, axis in zip(args, shapes, axes, strict=True)
+    ]
     return jax.vmap(plain, in_axes=axes, out_axes=-1)(*operands)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from jax import lax
 from jax.extend.core import Literal
 
-from cljax.ensemble.fast import batching, pairs
+from cljax.ensemble.fast import batching, pairs, shifts
 from cljax.ensemble.fast.pairs import Pair
 
 _UNARY = {
@@ -78,7 +78,11 @@ def _width(value: Any) -> int:
 
 def _filled(part: Any, aval: Any, walkers: int) -> Any:
     """A part at its full shape."""
-    part = np.zeros((), _real_dtype(aval) if _is_complex(aval) else aval.dtype) if part is None else part
+    part = (
+        np.zeros((), _real_dtype(aval) if _is_complex(aval) else aval.dtype)
+        if part is None
+        else part
+    )
     if not aval.shape and walkers == 1:
         return part.reshape(())
     return batching.spread(part, aval.shape, walkers)
@@ -127,7 +131,10 @@ def _apply(equation: Any, args: list[Any]) -> list[Any]:
     name, params = equation.primitive.name, equation.params
     avals = [var.aval for var in equation.invars]
     if name in _CALLS:
-        return _run(params.get("jaxpr") or params["call_jaxpr"], args)
+        called = params.get("jaxpr") or params["call_jaxpr"]
+        if (sources := shifts.sources(called.jaxpr)) is not None and isinstance(args[0], Pair):
+            return [_shifted(args[0], avals[0], sources)]
+        return _run(called, args)
     if name in _LINEAR and _is_complex(equation.outvars[0].aval):
         return _part_by_part(equation, args, avals)
     if len(equation.outvars) == 1 and (result := _rule(equation, args)) is not None:
@@ -135,12 +142,22 @@ def _apply(equation: Any, args: list[Any]) -> list[Any]:
     return list(map(_split, batching.bind(equation, list(map(_join, args, avals)))))
 
 
+def _shifted(value: Pair, aval: Any, sources: np.ndarray) -> Pair:
+    def moved(part: Any) -> Any:
+        rows = jnp.reshape(batching.stored(_filled(part, aval, _width(part))), (aval.size, -1))
+        return rows.at[sources.ravel()].get(mode="promise_in_bounds").reshape(*sources.shape, -1)
+
+    return Pair(*(None if part is None else moved(part) for part in (value.re, value.im)))
+
+
 def _part_by_part(equation: Any, args: list[Any], avals: list[Any]) -> list[Pair]:
     def on(part: str) -> list[Any]:
         if all(getattr(arg, part) is None for arg in args if isinstance(arg, Pair)):
             return [None] * len(equation.outvars)
         operands = [
-            _filled(found := getattr(arg, part), aval, _width(found)) if isinstance(arg, Pair) else arg
+            _filled(found := getattr(arg, part), aval, _width(found))
+            if isinstance(arg, Pair)
+            else arg
             for arg, aval in zip(args, avals, strict=True)
         ]
         return batching.bind(equation, operands)
@@ -182,14 +199,20 @@ def _rule(equation: Any, args: list[Any]) -> Any:
         return None
     if name in ("add", "sub", "mul", "div"):  # an operand that is broadcast is read many times
         sizes = [var.aval.size for var in equation.invars]
-        args = [_stored(arg) if size < out.size else arg for arg, size in zip(args, sizes, strict=True)]
+        args = [
+            _stored(arg) if size < out.size else arg for arg, size in zip(args, sizes, strict=True)
+        ]
     is_shared_scalar = [
-        _width(arg) == 1 and not var.aval.shape for arg, var in zip(args, equation.invars, strict=True)
+        _width(arg) == 1 and not var.aval.shape
+        for arg, var in zip(args, equation.invars, strict=True)
     ]
     if name in ("add", "sub") and sum(is_shared_scalar) == 1:
         terms = (args[0], args[1] if name == "add" else -args[1])
         return replace(terms[0] + terms[1], terms=terms)
-    if name == "dot_general" and 0 < batching.contraction_length(equation) <= batching.UNROLLED_TERMS:
+    if (
+        name == "dot_general"
+        and 0 < batching.contraction_length(equation) <= batching.UNROLLED_TERMS
+    ):
         return _dot(equation, args)
     if name in _ARITHMETIC:
         return _ARITHMETIC[name](*args)

@@ -46,7 +46,7 @@ class Settings:
         checks: Stream the data that verdicts need. Without it nothing is "passed".
         second_boundary_term: Also measure B₂, for the bias estimate B₁²/B₂.
         device: "auto", "cpu" or "gpu".
-        piece: The most walkers that a device steps at once.
+        piece: The most walkers that a device steps at once; 128 at the least, for one variable.
     """
 
     walkers: int | None = None

@@ -100,7 +100,7 @@ class Assessment:
         return jackknife.ratio(sums[weight != 0], weight[weight != 0])
 
     def _with_step_bias(self, estimate: Estimate, coarse: Callable[[], Estimate]) -> Estimate:
-        if "coarse_value" not in self.arrays or self.used.sum() < run_checks.FEWEST_BATCHES:
+        if not step_size.has_companion(self.record) or self.used.sum() < run_checks.FEWEST_BATCHES:
             return estimate
         bias = step_size.bias(self.record, estimate, coarse())
         floor = self.record.rounding * np.abs(estimate.mean)

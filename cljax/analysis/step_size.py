@@ -19,10 +19,14 @@ def limited_share(record: Record, prefix: str = "") -> float:
     return float(record.arrays[f"{prefix}limited"] / record.arrays[f"{prefix}steps"])
 
 
+def has_companion(record: Record) -> bool:
+    """Where step control acts often, the companion's bias follows no law, and can even vanish."""
+    return "coarse_value" in record.arrays and limited_share(record, "coarse_") <= OFTEN_LIMITED
+
+
 def bias(record: Record, fine: Estimate, coarse: Estimate) -> Estimate:
     assert record.order is not None
-    order = record.order if limited_share(record, "coarse_") < 10 * OFTEN_LIMITED else 1
-    gain = COARSE_FACTOR[record.order] ** order - 1
+    gain = COARSE_FACTOR[record.order] ** record.order - 1
     with np.errstate(all="ignore"):
         return Estimate(
             (coarse.mean - fine.mean) / gain,
@@ -41,7 +45,7 @@ def findings(record: Record, fine: Estimate, found: Estimate, floor: Any) -> lis
             f"A run at a coarser step puts the step-size bias at about {np.max(size):.1f} error "
             f"bars, so the error bar understates the error: {remedy}."
         )
-        is_clear = np.max(size) > 3 and limited_share(record, "coarse_") < OFTEN_LIMITED
+        is_clear = np.max(size) > 3 and limited_share(record, "coarse_") < OFTEN_LIMITED / 10
         return [Finding("step_size", FAILED if is_clear else INCONCLUSIVE, reason)]
     reason = (
         "A run at a coarser step is too noisy to show that the step-size bias is within the "
@@ -57,10 +61,10 @@ def run_findings(record: Record) -> list[Finding]:
             "order and its bias cannot be judged: use a smaller dt."
         )
         return [Finding("step_control", INCONCLUSIVE, reason)]
-    if "coarse_value" not in record.arrays:
+    if not has_companion(record):
         reason = (
-            "The run at a coarser step lost its walkers, so the step-size bias is unknown and may "
-            "be large: use a smaller dt, or cljax.extrapolate."
+            "A run at a coarser step was too unstable to measure the step-size bias, which may "
+            "therefore exceed the error bar: use a smaller dt, or cljax.extrapolate."
         )
         return [Finding("step_size", INCONCLUSIVE, reason)]
     return []

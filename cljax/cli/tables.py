@@ -24,12 +24,17 @@ _LISTED = 20  # missing points that are named
 
 @contextlib.contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
-    with Progress(
-        console=Console(stderr=True), transient=sys.stderr.isatty(), redirect_stdout=False
-    ) as bar:
-        task = bar.add_task(label, total=1)
+    """A terminal shows a live bar. A log file gets one line, when the work is done."""
+    console = Console(stderr=True)
+    bar = Progress(
+        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    )
+    task = bar.add_task(label, total=1)
+    with bar if console.is_terminal else contextlib.nullcontext():
         yield lambda share: bar.update(task, completed=share)
+    if not console.is_terminal:
         bar.update(task, completed=1)
+        console.print(bar)
 
 
 def say(text: str = "") -> None:

@@ -17,9 +17,11 @@ from cljax.ensemble.scheduler import Outcome, Segment
 from cljax.ensemble.walkers import RUNAWAY, Job
 from cljax.errors import NumericalError
 from cljax.model.spaces import Flat, Links, Space, component_count
+from cljax.model.tracing import TracedModel
 from cljax.settings import Settings
 
 _FIRST_STEP, _STEPS, _ROUNDS = 0.01, 128, 40
+_LARGEST_STEP = 1e30
 _STEP_TIMES_STIFFNESS = 0.15
 _LONGEST_RELAXATION = 50  # in units of 1/λ; this bounds the cost of a default run
 
@@ -36,6 +38,7 @@ class Scales:
     stiffness: float
     relaxation: float
     frame: Frame
+    is_expanding: bool  # the drift still pushes nearly every walker outwards
 
 
 class Pilot:
@@ -59,17 +62,19 @@ class Pilot:
     def absorb(self, segment: Segment, outcome: Outcome) -> None:
         self._rounds += 1
         alive, dt = int(outcome.sums["alive"]), self._dt
-        scales = _measure(self.job.program.model.space, outcome.sample, dt)
+        scales = _measure(self.job.program.model, outcome.sample, dt)
         if scales is None or 2 * alive < self.job.walkers:
-            self._dt = max(dt / 256, 1e-30)
+            self._dt = max(dt / 256, 1 / _LARGEST_STEP)
             self._walker, self._calm_time = self.job.initial_walkers(self._dt), 0.0
             return
         self.history.append(scales)
         wanted = _STEP_TIMES_STIFFNESS / scales.stiffness
-        self._dt = float(np.clip(wanted, max(dt / 64, 1e-30), min(16 * dt, 1e30)))
+        self._dt = float(
+            np.clip(wanted, max(dt / 64, 1 / _LARGEST_STEP), min(16 * dt, _LARGEST_STEP))
+        )
         self._walker = outcome.walker._replace(kick=np.zeros_like(outcome.walker.kick))
         pace = outcome.sums["time"].sum() / (alive * segment.steps)
-        is_calm = 0.5 < wanted / dt < 2 and pace > 0.5
+        is_calm = 0.5 < wanted / dt < 2 and pace > 0.5 and not scales.is_expanding
         self._calm_time = self._calm_time + segment.steps * dt if is_calm else 0.0
         self.settled = self._calm_time > 5 * scales.relaxation
 
@@ -83,14 +88,7 @@ class Pilot:
                 "and check that the drift is finite on the real axis."
             )
         scales = self.history[-1]
-        halfway = self.history[len(self.history) // 2]
-        if not self.settled and all(
-            later.stiffness > 1.15 * earlier.stiffness
-            for earlier, later in [
-                (self.history[len(self.history) // 4], halfway),
-                (halfway, scales),
-            ]
-        ):
+        if not self.settled and (scales.is_expanding or scales.relaxation > _LARGEST_STEP):
             raise NumericalError(RUNAWAY)
         order = self.job.program.process.order
         step = _METROPOLIS_STEP
@@ -129,7 +127,8 @@ def _variance(values: np.ndarray) -> float:
     return float(np.max(spreads) ** 2 / 2.7)
 
 
-def _measure(space: Space, sample: dict[str, np.ndarray], dt: float) -> Scales | None:
+def _measure(model: TracedModel, sample: dict[str, np.ndarray], dt: float) -> Scales | None:
+    space = model.space
     z, drift = (sample[k].reshape(-1, sample[k].shape[-1]).astype(complex) for k in ("z", "drift"))
     alive = (np.abs(z).max(axis=0) < 1e100) & np.isfinite(drift).all(axis=0)
     noise_scale = float(np.median(sample["noise_scale"][alive])) if alive.any() else 0.0
@@ -143,8 +142,18 @@ def _measure(space: Space, sample: dict[str, np.ndarray], dt: float) -> Scales |
         relaxation = _spread(space, z) / noise_scale
     relaxation = max(relaxation, dt)
     stiffness = max(_variance(drift), 1 / relaxation)
+    is_expanding = model.kernel is None and _is_expanding(space, z, drift)
+    if is_expanding:  # then the variance of the drift says how far walkers are, and not how stiff
+        stiffness = math.sqrt(stiffness / relaxation)
     relaxation = min(relaxation, _LONGEST_RELAXATION / stiffness)
-    return Scales(stiffness, relaxation, _frame(space, z))
+    return Scales(stiffness, relaxation, _frame(space, z), is_expanding)
+
+
+def _is_expanding(space: Space, z: np.ndarray, drift: np.ndarray) -> bool:
+    if isinstance(space, Links) or space.period is not None:
+        return False
+    outwards = z - np.median(z.real, axis=1, keepdims=True)
+    return bool(np.mean(np.sum(outwards.conj() * drift, axis=0).real > 0) > 0.8)
 
 
 def _spread(space: Flat, z: np.ndarray) -> float:

@@ -17,6 +17,7 @@ SAMPLE = 256  # walkers whose position and drift the host gets to see
 # Components in a block, and in one call. A CPU's block stays in cache; a GPU's fills it.
 _BLOCK_COMPONENTS = {"cpu": 2**13, "gpu": 2**20}
 _CALL_COMPONENTS = {"cpu": 2**12, "gpu": 2**20}
+_FEWEST_COMPONENTS = 128  # XLA compiles smaller loops in a way that cannot take our barriers
 
 
 class Frame(NamedTuple):
@@ -76,6 +77,7 @@ class Program:
         if platform == "cpu":  # at least one vector of walkers, unless they are huge
             fitting = min(1024, max(fitting, 8 if size <= 2**16 else 1))
         block = min(power_of_two(min(fitting, piece)), 2 * power_of_two(settings.walkers - 1))
+        block = max(block, power_of_two(_FEWEST_COMPONENTS // size))
         rows = min(_CALL_COMPONENTS[platform] // (block * size), piece // block, 256)
         if platform == "gpu":  # there, empty rows cost as much as full ones
             rows = min(rows, points * (-(-settings.walkers // block) + 1))

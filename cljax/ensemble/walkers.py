@@ -16,9 +16,9 @@ from cljax.settings import Params, step_count
 
 FIRST_EPOCH = INTERVAL * ROUND
 RUNAWAY = (
-    "The walkers run away: the drift pushes them outwards without end, so there is no stationary "
-    "distribution to average over. Check that exp(−S) decays along the real axis. If it does, "
-    "try a smaller dt, a kernel or reweighting."
+    "The walkers run away: the drift does not hold them, so there is no stationary distribution "
+    "to average over. Check that exp(−S) decays along the real axis. If it does, try a smaller "
+    "dt, a kernel or reweighting."
 )
 
 
@@ -141,9 +141,10 @@ class Ensemble:
             return min(self._whole_segment(), nominal - now.steps)
         if now.clock >= 0.98 * duration:
             return 0
-        # Step control has slowed the walkers down: make the time up, in at most twice the steps.
+        # Step control has slowed the walkers down: make the time up, within a limit.
+        most = nominal * (2 if now.measuring else 8)
         missing = now.steps * (duration / max(now.clock, duration / 2) - 1)
-        return min(self._whole_segment(), math.ceil(missing), 2 * nominal - now.steps)
+        return min(self._whole_segment(), math.ceil(missing), most - now.steps)
 
     def absorb(self, segment: Segment, outcome: Outcome) -> None:
         before, sums = self.progress, dict(outcome.sums)

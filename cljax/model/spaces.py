@@ -150,9 +150,9 @@ def exponential(element: Array, order: int = STEP_ORDER) -> Array:
     identity = np.eye(element.shape[-1], dtype=element.dtype)
     if order == 1:
         return identity + element
-    square = element @ element
-    result = square / math.factorial(order)
+    square, inverse = element @ element, [1 / math.factorial(k) for k in range(order + 1)]
+    result = square * inverse[order]
     for k in range(order - 2, -1, -2):
-        result = result + identity / math.factorial(k) + element / math.factorial(k + 1)
+        result = result + identity * inverse[k] + element * inverse[k + 1]
         result = square @ result if k else result
     return result

@@ -73,7 +73,7 @@ def trace(
     try:
         return _trace(model, params, names, kernel, dtype, frozenset())
     except InputError:
-        real = frozenset(name for name, value in params.items() if not np.imag(value).any())
+        real = frozenset(name for name, value in params.items() if np.all(np.isreal(value)))
     return _trace(model, params, names, kernel, dtype, real)
 
 

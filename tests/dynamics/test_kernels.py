@@ -1,0 +1,45 @@
+import cmath
+
+import jax.numpy as jnp
+import numpy as np
+
+import cljax
+from tests.support import assert_agrees, checks
+
+
+def test_a_rotating_kernel_is_right_at_one_angle_and_never_passes():
+    params = {"sigma": 0, "lam": cmath.exp(5j * cmath.pi / 6)}
+    truth = 0.174956 - 0.652945j
+
+    def rotated(m):
+        def kernel(z, p):
+            return jnp.exp(-1j * jnp.pi * p["m"] / 48)
+
+        return cljax.run(
+            cljax.models.quartic(), params | {"m": m}, key=1, walkers=4096, kernel=kernel
+        )["z2"]
+
+    assert_agrees(rotated(10), truth, error_below=2e-3)
+    wrong = rotated(34)
+    assert_agrees(wrong, -truth, error_below=2e-3)
+    assert "kernel" in checks(wrong)
+
+
+def test_a_field_dependent_kernel_leaves_a_real_answer_alone():
+    model, params = cljax.models.quartic(), {"sigma": 1, "lam": 1}
+    found = cljax.run(model, params, key=1, walkers=8192, kernel=lambda z: 1 + 0.4 * jnp.sin(z))[
+        "z2"
+    ]
+    assert_agrees(found, cljax.exact(model, params)["z2"], error_below=1e-3)
+    assert found.verdict == "passed"
+
+
+def test_a_matrix_kernel_on_a_field():
+    coupling = np.array([[2, 1 + 0.5j], [1 + 0.5j, 3]])
+    model = cljax.Model(
+        lambda z, p: z @ coupling @ z / 2, {"zz": lambda z, p: jnp.outer(z, z)}, shape=(2,)
+    )
+    kernel = np.array([[1, 0], [-0.4, 0.8]])
+    found = cljax.run(model, key=1, walkers=2048, kernel=kernel)["zz"]
+    assert_agrees(found, np.linalg.inv(coupling), error_below=5e-3)
+    assert found.verdict == "passed"

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+WALKERS ?= 16384
+
+.PHONY: demo test lint bench paper gallery calibration accuracy gpu-check
+
+demo: $(VENV)/installed
+	$(BIN)/cljax run u1_link beta=1 kappa=0.5 mu=1 --seed 1
+
+test: $(VENV)/installed-test
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: $(VENV)/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/installed-bench
+	$(BIN)/python -m experiments.bench
+
+paper: $(VENV)/installed
+	$(BIN)/python -m experiments.paper --walkers $(WALKERS)
+
+gallery calibration accuracy: $(VENV)/installed
+	$(BIN)/python -m experiments.$@
+
+# Installs nothing: it needs only a Python with jax, numpy and scipy, and nvcc.
+gpu-check:
+	$(PYTHON) -m experiments.gpu_check
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-%: $(VENV)/installed
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,177 @@
+"""cljax against independent references, at higher statistics than the tests can afford."""
+
+import argparse
+import cmath
+
+import jax.numpy as jnp
+import numpy as np
+
+import cljax
+from cljax import models
+from experiments.reference import u1_link_points
+from experiments.tables import print_platform, print_table
+
+QUARTIC = {"sigma": 1 + 1j, "lam": 1}
+
+
+def compared(label, estimate, exact):
+    return (
+        label,
+        estimate.text,
+        f"{complex(np.round(exact, 6)):g}",
+        f"{estimate.distance(exact):.1f}",
+        estimate.verdict,
+    )
+
+
+def summary(label, text):
+    return label, text, "", "", ""
+
+
+def u1_link(**options):
+    """The worst excess over the reference simulator, reweighting's worst pull, and the losses."""
+    excess, pull, lost = -np.inf, 0, 0
+    for params, rows in u1_link_points():
+        shared = {
+            "key": 1,
+            "walkers": 16384,
+            "t_measure": 200,
+            "observables": list(rows),
+            **options,
+        }
+        result = cljax.run(models.u1_link(), params, dt=0.01, t_therm=20, **shared)
+        reweighted = cljax.reweight(models.u1_link(), params, **shared)
+        excess = max(excess, *(row.excess(result[name]) for name, row in rows.items()))
+        pull = max(pull, *(reweighted[name].distance(row.exact) for name, row in rows.items()))
+        lost += result.lost_walkers
+    return excess, pull, lost
+
+
+def reference_table():
+    excess, pull, lost = u1_link()
+    yield summary(
+        "U(1) link, 42 rows, against the separate simulator",
+        f"at worst {excess:.1f}σ beyond the allowance; {lost} lost",
+    )
+    yield summary("the same rows by reweighting, against exact", f"at worst {pull:.1f}σ")
+
+
+def integrators():
+    exact = cljax.exact(models.quartic(), QUARTIC)["z2"]
+
+    def z2(**options):
+        shared = {"key": 1, "t_therm": 10, "observables": ["z2"], "checks": False}
+        return cljax.run(models.quartic(), QUARTIC, **shared, **options)
+
+    for integrator in ("leimkuhler_matthews", "euler"):
+        found = z2(dt=0.05, walkers=2**18, t_measure=1000, integrator=integrator)["z2"]
+        yield summary(
+            f"quartic ⟨z²⟩, bias at dt = 0.05, {integrator}",
+            f"{abs(found.mean - exact):.2g} ± {found.error:.0e}",
+        )
+    for integrator, dts, walkers in [
+        ("euler", [0.005, 0.01, 0.02, 0.04], 2**15),
+        ("leimkuhler_matthews", [0.03, 0.045, 0.06, 0.08], 2**20),
+    ]:
+        runs = [
+            z2(dt=dt, walkers=walkers, t_measure=1000, integrator=integrator, step_control=False)
+            for dt in dts
+        ]
+        bias, error = np.array([(abs(run["z2"].mean - exact), run["z2"].error) for run in runs]).T
+        line, covariance = np.polyfit(np.log(dts), np.log(bias), 1, w=bias / error, cov="unscaled")
+        lost = max(run.lost_walkers for run in runs) / walkers
+        yield summary(
+            f"order at a fixed step of {dts[0]} to {dts[-1]}, {integrator}",
+            f"{line[0]:.2f} ± {covariance[0, 0] ** 0.5:.2f}; up to {lost:.1%} lost",
+        )
+
+
+def projection():
+    options = {"key": 1, "walkers": 16384, "t_measure": 200, "observables": ["x", "x2"]}
+    result = cljax.run(models.u1_link(), {"beta": 1, "kappa": 1, "mu": 1}, **options)
+    exact = cljax.exact(models.u1_link(), result.params)
+    for name, estimate in result.items():
+        yield from (
+            compared(f"β = κ = μ = 1, {label}", row, exact[name])
+            for label, row in estimate.rows(name)
+        )
+    scan = cljax.scan(
+        models.u1_link(), {"beta": 1, "kappa": 0.5}, over={"mu": np.arange(1, 9) / 2}, **options
+    )
+    pulls = [
+        estimate.projected.distance(cljax.exact(models.u1_link(), point.params, [name])[name])
+        for point in scan
+        for name, estimate in point.items()
+        if estimate.projected is not None
+    ]
+    yield summary(
+        "β = 1, κ = 0.5, μ = 0.5 to 4, projections",
+        f"{len(pulls)} of 16 given; off by {np.round(pulls, 1).tolist()}σ",
+    )
+
+
+def boundary_terms():
+    options = {"key": 1, "t_therm": 60, "t_measure": 100, "observables": ["U"]}
+    result = cljax.run(models.cosine(), {"beta": 0.5}, second_boundary_term=True, **options)
+    for label, row in result["U"].rows("U"):
+        yield compared(f"cosine, β = 0.5, {label}", row, -0.258153j)
+
+
+def kernels():
+    params = {"sigma": 0, "lam": cmath.exp(5j * cmath.pi / 6)}
+    for m in (10, 34):
+        result = cljax.run(
+            models.quartic(), params, key=1, kernel=cmath.exp(-1j * cmath.pi * m / 48)
+        )
+        yield compared(f"rotating kernel, m = {m}, ⟨z²⟩", result["z2"], 0.174956 - 0.652945j)
+    params = {"sigma": 1, "lam": 1}
+    for label, kernel in [
+        ("no kernel", None),
+        ("H = 1 + 0.4 sin z", lambda z: 1 + 0.4 * jnp.sin(z)),
+    ]:
+        result = cljax.run(models.quartic(), params, key=1, walkers=16384, kernel=kernel)
+        yield compared(
+            f"real quartic, {label}, ⟨z²⟩",
+            result["z2"],
+            cljax.exact(models.quartic(), params)["z2"],
+        )
+
+
+def fields():
+    chain = {"links": 16, "beta": 2, "kappa": 0.1, "mu": 1}
+    for factory, params, options in [
+        (models.su3_link, {"beta": 1, "kappa": 0.25, "mu": 1}, {"walkers": 8192, "t_measure": 100}),
+        (models.polyakov_chain, chain, {"observables": ["P", "P_inv"]}),
+        (
+            models.polyakov_chain,
+            chain,
+            {"observables": ["P"], "cooling": False, "walkers": 64, "dt": 5e-4, "t_measure": 3},
+        ),
+        (
+            models.bose_gas,
+            {"m": 1, "lam": 0, "mu": 0.8},
+            {"observables": ["density"], "walkers": 256},
+        ),
+    ]:
+        result, exact = cljax.run(factory, params, key=1, **options), cljax.exact(factory, params)
+        title = result.title + ("" if result.settings.cooling else ", no cooling")
+        yield from (compared(f"{title}, {name}", result[name], exact[name]) for name in result)
+
+
+def main():
+    parts = {
+        part.__name__: part
+        for part in (reference_table, integrators, projection, boundary_terms, kernels, fields)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
+    chosen = parser.parse_args().parts or parts
+    print_platform()
+    print_table(
+        ["what", "measured", "exact", "off/σ", "verdict"],
+        (row for name in chosen for row in parts[name]()),
+    )
+
+
+if __name__ == "__main__":
+    main()

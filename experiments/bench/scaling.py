@@ -1,0 +1,151 @@
+"""Scans, checkpoints, memory and start-up, through the command line where that matters."""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import cljax
+from cljax.waves import CHECKPOINT_SECONDS
+from experiments.bench.throughput import LINK, PAPERS_FOUR, best, ours
+from experiments.tables import print_table
+
+CLJAX = [sys.executable, "-m", "cljax"]
+MODEL = cljax.models.u1_link()
+FIXED = {"key": 1, "dt": 0.025, "t_therm": 12.5, "observables": PAPERS_FOUR}
+
+
+def seconds_and_megabytes(command, cache):
+    """Wall time and peak memory of a child process."""
+    began = time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    child = subprocess.Popen(command, env=os.environ | {"XDG_CACHE_HOME": str(cache)}, **quiet)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def scan_command(folder, points=1, walkers=4096, t_measure=50):
+    place = Path(tempfile.mkdtemp(dir=folder))
+    (place / "scan.toml").write_text(
+        f'model = "u1_link"\nwalkers = {walkers}\nt_measure = {t_measure}\ndt = 0.025\n'
+        f"observables = {PAPERS_FOUR}\n[params]\nbeta = 1\nkappa = 0.5\n"
+        f"mu = {{ start = 1, stop = 2, count = {points} }}\n"
+    )
+    return [*CLJAX, "scan", place / "scan.toml", "--out", place / "runs", "--csv"]
+
+
+def start_up(folder):
+    small = [*CLJAX, "run", "quartic", "sigma=1+1i", "lam=1", "--walkers", "1000"]
+    demo = [*CLJAX, "run", "u1_link", "beta=1", "kappa=0.5", "mu=1", "--seed", "1"]
+    for label, command in [
+        ("`cljax --help`", [*CLJAX, "--help"]),
+        ("a quartic run of 1,000 walkers", small),
+        ("the demo", demo),
+    ]:
+        first, *later = (seconds_and_megabytes(command, folder)[0] for _ in range(4))
+        yield f"{label}: first time, later", f"{first:.2f} s, {min(later):.2f} s"
+    memory = seconds_and_megabytes(
+        [*demo, "--walkers", "1e7", "--t-therm", "0.5", "--t-measure", "1"], folder
+    )[1]
+    yield "10⁷ walkers, all 14 observables: peak memory", f"{memory:.0f} MB"
+
+
+def scans(folder):
+    def scan_rate(**options):
+        began = time.perf_counter()
+        over = {"mu": np.linspace(1, 2, 200)}
+        cljax.scan(MODEL, LINK, over=over, walkers=4096, t_measure=50, **FIXED, **options)
+        return 200 * 4096 * 2500 / (time.perf_counter() - began)
+
+    large = ours(
+        MODEL, LINK, walkers=2**18, t_measure=50, **{k: v for k, v in FIXED.items() if k != "key"}
+    )
+    rates = best(
+        {
+            "large": large,
+            "memory": scan_rate,
+            "folder": lambda: scan_rate(out=tempfile.mkdtemp(dir=folder)),
+        },
+        turns=2,
+    )
+    shares = (f"{rates[name] / rates['large']:.0%}" for name in ("memory", "folder"))
+    yield (
+        "200 points of 4,096 walkers against one large run: in memory, to a folder",
+        ", ".join(shares),
+    )
+
+
+def checkpoints(folder):
+    def seconds(interval):
+        out = Path(tempfile.mkdtemp(dir=folder)) / "run.nc"
+        began = time.perf_counter()
+        cljax.run(
+            MODEL,
+            LINK,
+            walkers=2**20,
+            t_measure=3.2,
+            out=out,
+            checkpoint_every=interval,
+            **FIXED | {"t_therm": 0},
+        )
+        return time.perf_counter() - began
+
+    # This run has two segments, so an interval of 0 adds two checkpoints.
+    each = (min(seconds(0) for _ in range(4)) - min(seconds(1e9) for _ in range(4))) / 2
+    yield (
+        "a checkpoint of 2²⁰ walkers, and its share at the default interval",
+        f"{each:.2f} s, {each / CHECKPOINT_SECONDS:.2%}",
+    )
+
+
+def tenfold(folder):
+    seconds_and_megabytes(scan_command(folder), folder)  # fills the compilation cache
+    for size, base, others in [
+        ("walkers", 2**16, {}),
+        ("t_measure", 200, {"walkers": 2**14}),
+        ("points", 32, {}),
+    ]:
+        (t1, m1), (t10, m10) = (
+            seconds_and_megabytes(scan_command(folder, **{size: n}, **others), folder)
+            for n in (base, 10 * base)
+        )
+        yield (
+            f"10 times the {size}, from {base:,}: time, memory",
+            f"{t1:.1f} → {t10:.1f} s, {m1:.0f} → {m10:.0f} MB",
+        )
+
+
+def kills(folder):
+    """SIGKILL at 20 random moments, each after the scan has had time to start."""
+    undisturbed, command = (scan_command(folder, points=80, t_measure=200) for _ in range(2))
+    environment = os.environ | {"XDG_CACHE_HOME": str(folder)}
+    quiet = {"stderr": subprocess.DEVNULL, "env": environment}
+    expected, killed = subprocess.check_output(undisturbed, **quiet), 0
+    start = seconds_and_megabytes(scan_command(folder), folder)[0]
+    for _ in range(20):
+        try:
+            subprocess.check_output(
+                [*command, "--checkpoint-every", "0"],
+                timeout=start * random.uniform(0.6, 1.3),
+                **quiet,
+            )
+        except subprocess.TimeoutExpired:  # by then `subprocess` has sent SIGKILL
+            killed += 1
+    done = len(cljax.load(command[-2]))
+    is_same = subprocess.check_output(command, **quiet) == expected
+    yield (
+        f"a scan killed {killed} times ({done} of 80 points done by then), then finished",
+        "the same, bit for bit" if is_same else "DIFFERENT",
+    )
+
+
+def scaling():
+    with tempfile.TemporaryDirectory() as folder:
+        parts = (start_up, scans, checkpoints, tenfold, kills)
+        print_table(["what", "measured"], (row for part in parts for row in part(Path(folder))))

@@ -1,0 +1,77 @@
+"""One plot for each built-in model, with its data."""
+
+import argparse
+import time
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+
+import cljax
+from cljax import models, plots
+from cljax.text import format_params
+from experiments.figures import STYLE
+
+BOSE_MUS = [0, 0.4, 0.8, 1.0, 1.1, 1.2, 1.35, 1.5]
+# By model: the observable, the fixed parameters, the scanned ones, and options.
+GALLERY = {
+    "gaussian": ("z2", {}, {"sigma": 1 + 1j * np.linspace(0, 3, 7)}, {"walkers": 8192}),
+    "quartic": ("z2", {"lam": 1}, {"sigma": 1 + 1j * np.linspace(0, 5, 11)}, {"walkers": 8192}),
+    "one_pole": ("z", {"n": 2, "z_p": 1j}, {"beta": np.linspace(1.4, 5.4, 11)}, {"walkers": 8192}),
+    "cosine": ("U", {}, {"beta": np.linspace(0.25, 1.5, 6)}, {"walkers": 8192}),
+    "u1_link": ("U", {"beta": 1, "kappa": 2}, {"mu": np.linspace(0, 4, 9)}, {"walkers": 8192}),
+    "thirring": ("density", {"beta": 1, "m": 1}, {"mu": np.linspace(0, 3, 13)}, {}),
+    "su3_link": ("U", {"beta": 1, "kappa": 0.25}, {"mu": np.linspace(0, 3, 7)}, {"walkers": 1024}),
+    "polyakov_chain": (
+        "P",
+        {"links": 16, "beta": 2, "kappa": 0.1},
+        {"mu": [0, 1, 2, 2.5]},
+        {"walkers": 64, "t_therm": 1, "t_measure": 3},
+    ),
+    "bose_gas": (
+        "density",
+        {"m": 1, "lam": 1},
+        {"size": [4, 6], "mu": BOSE_MUS},
+        {"walkers": 32, "dt": 0.008, "t_therm": 30, "t_measure": 50},
+    ),
+}
+
+
+def draw(name, folder):
+    observable, params, over, options = GALLERY[name]
+    factory, began = getattr(models, name), time.perf_counter()
+    scan = cljax.scan(factory, params, over=over, key=1, observables=[observable], **options)
+    seconds = time.perf_counter() - began
+    part = "im" if name in ("cosine", "one_pole") else "re"
+    figure = plots.panels(
+        [lambda ax: plots.scan(scan, observable, model=factory, part=part, ax=ax)]
+    )
+    figure.suptitle(f"{name}  {format_params(params)}", fontsize=11)
+    figure.savefig(folder / f"{name}.png", dpi=100)
+    (folder / f"{name}.csv").write_text(scan.to_csv(), encoding="utf-8")
+    passed = [result for result in scan if result.verdict == "passed"]
+    pulls = [
+        r[observable].distance(plots.exact_value(factory, r.params, observable)) for r in passed
+    ]
+    worst = max(
+        (f"{pull:.1f}σ" for pull in sorted(pulls)[-1:] if np.isfinite(pull)), default="not known"
+    )
+    print(
+        f"{name}: {seconds:.0f} s; {len(passed)} of {len(scan.grid)} passed; their worst distance: {worst}",
+        flush=True,
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=list(GALLERY))
+    parser.add_argument("--out", type=Path, default=Path("docs/gallery"))
+    arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    with matplotlib.rc_context(STYLE):
+        for name in arguments.models:
+            draw(name, arguments.out)
+
+
+if __name__ == "__main__":
+    main()

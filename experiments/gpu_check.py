@@ -1,0 +1,110 @@
+"""On a GPU: compare with the references, then time cljax beside plain JAX and a CUDA kernel.
+
+Needs jax, numpy, scipy and nvcc, and no network. Exits with 1 if a comparison fails.
+"""
+
+import argparse
+import sys
+import time
+
+import jax
+import numpy as np
+
+import cljax
+from cljax import models
+from experiments.accuracy import QUARTIC, u1_link
+from experiments.bench import peers
+from experiments.bench.throughput import BARE, LINK, PAPERS_FOUR, best, ours
+from experiments.tables import print_platform, print_table
+
+SECONDS = 240  # no timing starts after this
+
+
+def comparisons(device):
+    """Rows of what was compared, the figure, and whether it holds."""
+    excess, pull, lost = u1_link(device=device)
+    yield (
+        "U(1) link against the separate simulator",
+        f"{excess:.1f}σ, {lost} lost",
+        excess < 4 and not lost,
+    )
+    yield "reweighting against exact", f"{pull:.1f}σ", pull < 4.5
+    for factory, params, name, options in [
+        (models.quartic, QUARTIC, "z2", {"precision": "complex64"}),
+        (models.bose_gas, {"m": 1, "lam": 0, "mu": 0.5}, "density", {}),
+        (models.su3_link, {"beta": 1, "kappa": 0.25, "mu": 1}, "U", {"checks": False}),
+    ]:
+        found = cljax.run(factory, params, key=1, device=device, observables=[name], **options)[
+            name
+        ]
+        pull = found.distance(cljax.exact(factory, params)[name])
+        yield f"{factory.__name__} against exact", f"{found.text}, {pull:.1f}σ", pull < 4.5
+    means = [
+        cljax.run(models.gaussian(), {"sigma": 1 + 1j}, key=1, device=d)["z2"].mean
+        for d in (device, "cpu")
+    ]
+    yield (
+        "the Gaussian against the CPU",
+        f"{abs(means[0] - means[1]):.1e}",
+        abs(means[0] - means[1]) < 1e-6,
+    )
+
+
+def timings(device, powers, deadline):
+    precisions = ("complex128", "complex64")
+    kernels = {
+        p: peers.cuda_kernel(single=p == "complex64") if device == "gpu" else None
+        for p in precisions
+    }
+    for power in powers:
+        for precision, kernel in kernels.items():
+            if time.perf_counter() > deadline:
+                yield f"2^{power}", precision, "out of time", "", "", "", ""
+                continue
+            walkers, model = 2**power, models.u1_link()
+            options = {
+                "walkers": walkers,
+                "observables": PAPERS_FOUR,
+                "precision": precision,
+                "device": device,
+            }
+            rates = best(
+                {
+                    "cljax": ours(model, LINK, t_therm=0, t_measure=40.96, **BARE, **options),
+                    "plain": peers.plain_jax(
+                        model, LINK, walkers, min(1024, 2**29 // walkers), dtype=np.dtype(precision)
+                    ),
+                    "cuda": kernel and (lambda run=kernel, n=walkers: run(n, 4096)),
+                },
+                turns=2,
+            )
+            mine, plain, cuda = (rates.get(name, np.nan) for name in ("cljax", "plain", "cuda"))
+            yield (
+                f"2^{power}",
+                precision,
+                *(f"{r / 1e9:.2f}" for r in (mine, plain, cuda)),
+                f"{mine / plain:.1f}",
+                f"{mine / cuda:.2f}",
+            )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rehearse", action="store_true", help="run on the CPU, at a small size")
+    rehearse, deadline = parser.parse_args().rehearse, time.perf_counter() + SECONDS
+    if not rehearse and jax.default_backend() != "gpu":
+        sys.exit("JAX finds no GPU. Install jax[cuda13], or try this script out with --rehearse.")
+    device = "cpu" if rehearse else "gpu"
+    jax.config.update("jax_enable_x64", True)  # for plain JAX
+    print_platform()
+    rows = list(comparisons(device))
+    print_table(["comparison", "figure", "holds"], rows)
+    print_table(
+        ["walkers", "precision", "cljax, 10⁹/s", "plain JAX", "CUDA", "× plain", "× CUDA"],
+        timings(device, [12] if rehearse else [22, 16, 18, 20, 24], deadline + 600 * rehearse),
+    )
+    sys.exit(0 if all(holds for *_, holds in rows) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -87,7 +87,7 @@ class Result(Mapping[str, Estimate]):
 
     @property
     def throughput(self) -> float:
-        """Walker-steps per second: walkers × (t_therm + t_measure) / dt over the wall time."""
+        """Walker-steps per second: walkers × (t_therm + t_measure) / dt, compilation aside."""
         duration = (self.settings.t_therm or 0) + (self.settings.t_measure or 0)
         return self.record.walkers * duration / self.record.dt / self.record.seconds
 

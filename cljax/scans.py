@@ -104,7 +104,7 @@ class ScanJob:
     def forecast(self, out: Path | None) -> list[tuple[Params, Settings | str, float]]:
         """Each point's resolved settings, or why it has none, and its likely seconds.
 
-        The first point of each size runs one segment, for the speed.
+        A short trial at the first point of each size gives the speed.
         """
         with double_precision():
             return list(

@@ -15,6 +15,7 @@ import numpy as np
 from cljax.analysis.record import Record
 from cljax.dynamics.langevin import Walker
 from cljax.ensemble import hosts
+from cljax.ensemble.pilot import Pilot
 from cljax.ensemble.points import Point
 from cljax.ensemble.program import Frame
 from cljax.ensemble.scheduler import Observer, drive
@@ -58,7 +59,7 @@ class Wave(Observer):
 
     def plan(self, saved: Mapping[str, tuple[Path, Checkpoint]]) -> None:
         """Resolve the automatic settings, and pick up the points that `saved` holds."""
-        pilots = [point.pilot() for point in self.points]
+        pilots = [Pilot(point.job) for point in self.points]
         drive(pilots, self.points[0].study.devices)
         for point, pilot in zip(self.points, pilots, strict=True):
             try:
@@ -82,6 +83,7 @@ class Wave(Observer):
     def run(self) -> list[Record | CljaxError]:
         """Each point's record, or the reason why it has none."""
         ensembles = [ensemble for point in self._live for ensemble in point.ensembles.values()]
+        self._began = self._saved_at = time.perf_counter()  # the pilots have compiled the loop
         self._work = sum(ensemble.remaining_work for ensemble in ensembles)
         try:
             with self._catching_signals():

@@ -53,11 +53,9 @@ def draw(name, folder):
     pulls = [
         r[observable].distance(plots.exact_value(factory, r.params, observable)) for r in passed
     ]
-    worst = max(
-        (f"{pull:.1f}σ" for pull in sorted(pulls)[-1:] if np.isfinite(pull)), default="not known"
-    )
+    worst = max((f"{pull:.1f}σ" for pull in sorted(pulls)[-1:] if np.isfinite(pull)), default="?")
     print(
-        f"{name}: {seconds:.0f} s; {len(passed)} of {len(scan.grid)} passed; their worst distance: {worst}",
+        f"{name}: {seconds:.0f} s; {len(passed)} of {len(scan.grid)} passed, off by {worst}",
         flush=True,
     )
 

@@ -15,6 +15,5 @@ def print_table(header, rows):
 
 def print_platform():
     device = jax.devices()[0].device_kind
-    print(
-        f"Python {platform.python_version()}, JAX {jax.__version__}, {device}, {os.cpu_count()} cores"
-    )
+    versions = f"Python {platform.python_version()}, JAX {jax.__version__}"
+    print(f"{versions}, {device}, {os.cpu_count()} cores")

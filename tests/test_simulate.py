@@ -101,7 +101,8 @@ def test_a_fresh_process_is_in_double_precision_and_keeps_its_configuration():
         "import jax; before = dict(jax.config.values); import cljax\n"
         "model = cljax.Model(lambda z, p: z**2, {'b': lambda z, p: p['beta']})\n"
         "result = cljax.run(model, {'beta': 1 + 1e-12}, key=1, walkers=64, checks=False)\n"
-        "print(result.settings.precision, f\"{result['b'].mean.real - 1:.1e}\", before.items() <= jax.config.values.items())",
+        "print(result.settings.precision, f\"{result['b'].mean.real - 1:.1e}\")\n"
+        "print(before.items() <= jax.config.values.items())",
     )
     assert done.stdout.split() == ["complex128", "1.0e-12", "True"], done.stderr
 

@@ -66,6 +66,7 @@ class Record:
         shapes: The shape of each observable. Their elements, in order, are the columns.
         order: The power of dt in the step-size bias; None if there is no such bias.
         kernel: "none", "real" or "complex".
+        seconds: The wall time of the stepping, without compilation and pilot run.
         arrays: Those of `ARRAYS` that this kind of run has.
     """
 

@@ -121,7 +121,7 @@ def describe(result: Result) -> str:
     """Lost walkers, device, precision and throughput, in one line."""
     return (
         f"lost walkers: {result.lost_walkers:,}; {result.device}, {result.settings.precision}; "
-        f"{result.record.seconds:.1f} s, {result.throughput:.2e} walker-steps/s with compilation"
+        f"{result.record.seconds:.1f} s, {result.throughput:.2e} walker-steps/s"
     )
 
 

@@ -16,7 +16,6 @@ from cljax.analysis.record import BATCHES, COARSE_FACTOR, SHELLS, Record
 from cljax.ensemble import hosts
 from cljax.ensemble.devices import Devices
 from cljax.ensemble.noise import derive, point_seed, seed_of
-from cljax.ensemble.pilot import Pilot
 from cljax.ensemble.program import Frame, Program, power_of_two
 from cljax.ensemble.scheduler import drive
 from cljax.ensemble.walkers import Ensemble, Job, Progress
@@ -155,12 +154,6 @@ class Point:
         self.job = Job(program, params, seed, study.walkers, study.start, settings.imaginary_noise)
         self.settings = settings
         self.ensembles: dict[str, Ensemble] = {}
-
-    def pilot(self) -> Pilot:
-        pilot, settings = Pilot(self.job), self.settings
-        is_all_given = None not in (settings.dt, settings.t_therm, settings.t_measure)
-        pilot.settled = is_all_given and not self.job.program.checks
-        return pilot
 
     def launch(self, frame: Frame, resume: Mapping[str, Progress] | None = None) -> None:
         """Create the ensembles, once `settings` are resolved."""

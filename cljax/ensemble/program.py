@@ -73,12 +73,13 @@ class Program:
             )
         assert settings.walkers is not None
         size, piece = component_count(model.space), settings.piece or 2**32
-        fitting = _BLOCK_COMPONENTS[platform] // size
+        load = max(size, model.column_count // 8)  # each walker also carries its running sums
+        fitting = _BLOCK_COMPONENTS[platform] // load
         if platform == "cpu":  # at least one vector of walkers, unless they are huge
             fitting = min(1024, max(fitting, 8 if size <= 2**16 else 1))
         block = min(power_of_two(min(fitting, piece)), 2 * power_of_two(settings.walkers - 1))
         block = max(block, power_of_two(_FEWEST_COMPONENTS // size))
-        rows = min(_CALL_COMPONENTS[platform] // (block * size), piece // block, 256)
+        rows = min(_CALL_COMPONENTS[platform] // (block * load), piece // block, 256)
         if platform == "gpu":  # there, empty rows cost as much as full ones
             rows = min(rows, points * (-(-settings.walkers // block) + 1))
         return cls(

@@ -74,6 +74,7 @@ def _evaluator(model: TracedModel) -> Callable[..., Any]:
             return jnp.append(model.action(moved, params), model.columns(moved, params))
 
         value, slope = jax.linearize(everything, jnp.zeros_like(direction))
+        jax.eval_shape(jax.grad(model.action, holomorphic=True), z, params)  # the drift must exist
         factor = jnp.ones((), complex) if model.kernel is None else model.kernel(z, params)
         is_matrix = factor.shape not in ((), z.shape)
         square = factor @ factor.T if is_matrix else factor**2
@@ -89,7 +90,15 @@ def probe(model: TracedModel, params: Params) -> Traits:
     """Refuse an action that the method cannot use, and classify the observables."""
     space = model.space
     points, directions = _trial_points(space)
-    trial = evaluate(model, params, points, directions)
+    try:
+        trial = evaluate(model, params, points, directions)
+    except InputError:
+        raise
+    except (ValueError, TypeError, NotImplementedError) as error:
+        summary = str(error).partition("\n")[0]
+        raise InputError(
+            f"JAX cannot differentiate the action or an observable. {summary}"
+        ) from error
     if not (np.isfinite(trial.value[:, 0]) & np.isfinite(trial.slope[:, 0])).any():
         raise NumericalError(
             "The action or its drift overflows, or is undefined, at every trial point. Take the "

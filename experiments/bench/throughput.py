@@ -1,5 +1,7 @@
 """Walker-steps per second, side by side. Contenders take turns, and each one's best turn counts."""
 
+import time
+
 import jax.numpy as jnp
 
 import cljax
@@ -24,7 +26,9 @@ def ours(model, params, **options):
     """The rate of a whole call: tracing, pilot run, measurements, checks and companion."""
 
     def rate():
-        return cljax.run(model, params, key=1, **options).throughput
+        began = time.perf_counter()
+        result = cljax.run(model, params, key=1, **options)
+        return result.throughput * result.record.seconds / (time.perf_counter() - began)
 
     rate()
     return rate

@@ -1,5 +1,7 @@
 """Three figures that the paper does not have: the offset, the seam and the cure."""
 
+import dataclasses
+
 import numpy as np
 
 import cljax
@@ -8,12 +10,16 @@ from experiments.figures import Sheet, exact_curve
 from experiments.paper.runs import FINE_MUS, LINK, SHIFTED_COSINE, exact, seam_integral
 
 OFFSET = "complex Langevin $-$ exact"
+MOMENTS = [("x", "im", "x"), ("x2", "re", "x^2")]
 LOOPS = [("U", r"$\langle e^{ix} \rangle$", "o"), ("U_inv", r"$\langle e^{-ix} \rangle$", "s")]
 
 
 def _offset(result, name):
-    value = exact(**result.params)[name]
-    return result.derive(lambda o: o[name] - value)
+    return _less(result[name], exact(**result.params)[name])
+
+
+def _less(estimate, value):
+    return dataclasses.replace(estimate, mean=estimate.mean - value)
 
 
 def offset(runs):
@@ -64,7 +70,7 @@ def offset(runs):
 def seam(runs):
     sheet, mus = Sheet(1, 2), np.linspace(0, 2, 9)
     scan = runs.scan({}, {"mu": mus}, SHIFTED_COSINE, t_therm=40)
-    for number, (name, part, label) in enumerate([("x", "im", "x"), ("x2", "re", "x^2")]):
+    for number, (name, part, label) in enumerate(MOMENTS):
         terms = [seam_integral(SHIFTED_COSINE.observables[name], mu) for mu in mus]
         mended = [
             r.derive(lambda o, k=name, t=term: o[k] + t)
@@ -87,29 +93,23 @@ def seam(runs):
 
 
 def cure(runs):
-    sheet, mus = Sheet(1, 2), np.linspace(0.25, 2, 8)
+    sheet, mus = Sheet(1, 2), np.linspace(0.125, 1.25, 10)
     scan = runs.scan({"beta": 1, "kappa": 1}, {"mu": mus}, t_measure=200)
-    for number, (name, part, label) in enumerate([("x", "im", "x"), ("x2", "re", "x^2")]):
-        given = [result for result in scan if result[name].projected is not None]
-        sheet.points(number, "raw", mus, [result[name] for result in scan], part, color="C1")
-        projected = [result[name].projected for result in given]
+    for number, (name, part, label) in enumerate(MOMENTS):
         sheet.points(
-            number,
-            "projected",
-            [r.params["mu"] for r in given],
-            projected,
-            part,
-            color="C0",
-            marker="s",
+            number, "raw", mus, [_offset(result, name) for result in scan], part, color="C1"
         )
-        values = [exact(1, 1, mu)[name] for mu in FINE_MUS / 2]
-        sheet.curve(number, "exact", FINE_MUS / 2, values, part, color="black", label="exact")
-        sheet.panel(
-            number,
-            r"$\mu$",
-            rf"{part.capitalize()} $\langle {label} \rangle$",
-            r"$\beta = \kappa = 1$",
+        cured = {
+            result.params["mu"]: _less(result[name].projected, exact(**result.params)[name])
+            for result in scan
+            if result[name].projected is not None
+        }
+        sheet.points(
+            number, "projected", list(cured), list(cured.values()), part, color="C0", marker="s"
         )
+        sheet.axes[number].axhline(0, color="black", linewidth=0.7, zorder=0)
+        ylabel = rf"{part.capitalize()} $\langle {label} \rangle$ $-$ exact"
+        sheet.panel(number, r"$\mu$", ylabel, r"$\beta = \kappa = 1$")
     sheet.axes[0].legend()
     return sheet
 

@@ -27,6 +27,11 @@ ANGLE = {"period": 2 * math.pi}
         (lambda z, p: math.cos(z), {}, "jax.numpy"),
         (lambda z, p: z if z > 0 else -z, {}, "jnp.where"),
         (lambda z, p: z**2, {"shape": (3,)}, "jnp.sum"),
+        (
+            lambda z, p: jax.lax.while_loop(lambda w: w.real < 1, lambda w: w + 1, z),
+            {},
+            "cannot differentiate",
+        ),
         (lambda z: z**2, {}, r"f\(z, p\)"),
         (lambda z, p: z**2, ANGLE, "does not repeat"),
         (lambda z, p: jnp.cos(z) + 0.3j * z, ANGLE, "does not repeat"),

@@ -45,7 +45,7 @@ def shared(array: Any) -> Any:
 
 def stored(array: Any) -> Any:
     """`array`, computed once into memory. XLA would otherwise recompute it at every use."""
-    return array if array is None or width([array]) == 1 else lax.optimization_barrier(array)
+    return array if width([array]) == 1 else lax.optimization_barrier(array)
 
 
 def bind(equation: Any, args: Sequence[Any]) -> list[Any]:

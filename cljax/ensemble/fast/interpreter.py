@@ -76,13 +76,11 @@ def _width(value: Any) -> int:
     return batching.width([part for part in parts if part is not None])
 
 
-def _filled(part: Any, aval: Any, walkers: int) -> Any:
-    """A part at its full shape."""
-    part = (
-        np.zeros((), _real_dtype(aval) if _is_complex(aval) else aval.dtype)
-        if part is None
-        else part
-    )
+def _filled(part: Any, aval: Any, walkers: int | None = None) -> Any:
+    """A part at its full shape, by default for as many walkers as it has."""
+    if part is None:
+        part = np.zeros((), _real_dtype(aval))
+    walkers = walkers or batching.width([part])
     if not aval.shape and walkers == 1:
         return part.reshape(())
     return batching.spread(part, aval.shape, walkers)
@@ -144,10 +142,10 @@ def _apply(equation: Any, args: list[Any]) -> list[Any]:
 
 def _shifted(value: Pair, aval: Any, sources: np.ndarray) -> Pair:
     def moved(part: Any) -> Any:
-        rows = jnp.reshape(batching.stored(_filled(part, aval, _width(part))), (aval.size, -1))
+        rows = jnp.reshape(batching.stored(_filled(part, aval)), (aval.size, -1))
         return rows.at[sources.ravel()].get(mode="promise_in_bounds").reshape(*sources.shape, -1)
 
-    return Pair(*(None if part is None else moved(part) for part in (value.re, value.im)))
+    return value.map(moved)
 
 
 def _part_by_part(equation: Any, args: list[Any], avals: list[Any]) -> list[Pair]:
@@ -155,9 +153,7 @@ def _part_by_part(equation: Any, args: list[Any], avals: list[Any]) -> list[Pair
         if all(getattr(arg, part) is None for arg in args if isinstance(arg, Pair)):
             return [None] * len(equation.outvars)
         operands = [
-            _filled(found := getattr(arg, part), aval, _width(found))
-            if isinstance(arg, Pair)
-            else arg
+            _filled(getattr(arg, part), aval) if isinstance(arg, Pair) else arg
             for arg, aval in zip(args, avals, strict=True)
         ]
         return batching.bind(equation, operands)
@@ -169,8 +165,7 @@ def _dot(equation: Any, args: list[Pair]) -> Pair:
     """A short contraction as a sum of products, which vectorises over walkers."""
 
     def factor(select: Callable[[Any], Any], operand: Pair, aval: Any) -> Pair:
-        parts = (operand.re, operand.im)
-        return Pair(*(p if p is None else select(_filled(p, aval, _width(p))) for p in parts))
+        return operand.map(lambda part: select(_filled(part, aval)))
 
     avals, args = [var.aval for var in equation.invars], list(map(_stored, args))
     selectors = batching.term_selectors(equation)
@@ -178,25 +173,27 @@ def _dot(equation: Any, args: list[Pair]) -> Pair:
 
 
 def _stored(value: Pair) -> Pair:
-    return Pair(batching.stored(value.re), batching.stored(value.im))
+    return value.map(batching.stored)
 
 
 def _rule(equation: Any, args: list[Any]) -> Any:
     """The result of one equation, or None if there is no rule for it."""
-    name, params, out = equation.primitive.name, equation.params, equation.outvars[0].aval
+    name, out = equation.primitive.name, equation.outvars[0].aval
     if name in ("real", "imag"):
-        part = args[0].re if name == "real" else args[0].im
-        return _filled(part, out, _width(part))
+        return _filled(args[0].re if name == "real" else args[0].im, out)
     if not _is_complex(out):
         return None
-    dtype = _real_dtype(out)
     if name == "complex":
         return Pair(*args)
     if name == "convert_element_type":
-        parts = (args[0].re, args[0].im) if isinstance(args[0], Pair) else (args[0], None)
-        return Pair(*(None if part is None else _cast(part, dtype) for part in parts))
-    if not all(isinstance(arg, Pair) for arg in args):
-        return None
+        value = args[0] if isinstance(args[0], Pair) else Pair(args[0], None)
+        return value.map(lambda part: part.astype(_real_dtype(out)))
+    return _arithmetic(equation, args) if all(isinstance(arg, Pair) for arg in args) else None
+
+
+def _arithmetic(equation: Any, args: list[Pair]) -> Pair | None:
+    name, params, out = equation.primitive.name, equation.params, equation.outvars[0].aval
+    dtype = _real_dtype(out)
     if name in ("add", "sub", "mul", "div"):  # an operand that is broadcast is read many times
         sizes = [var.aval.size for var in equation.invars]
         args = [
@@ -227,7 +224,3 @@ def _rule(equation: Any, args: list[Any]) -> Any:
     if name == "sqrt":
         return pairs.power(args[0], Pair(np.asarray(0.5, dtype), None), dtype)
     return None
-
-
-def _cast(part: Any, dtype: np.dtype) -> Any:
-    return part.astype(dtype) if hasattr(part, "astype") else np.asarray(part, dtype)

@@ -1,5 +1,6 @@
 """Complex arithmetic on (re, im) pairs. A part that is known to vanish costs nothing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,6 +39,10 @@ class Pair:
             minus(times(self.re, other.re), times(self.im, other.im)),
             plus(times(self.re, other.im), times(self.im, other.re)),
         )
+
+    def map(self, function: Callable[[Any], Any]) -> "Pair":
+        """A linear function of each part."""
+        return Pair(*(None if part is None else function(part) for part in (self.re, self.im)))
 
     def dense(self, dtype: Any) -> tuple[Any, Any]:
         """Both parts as arrays of one shape."""

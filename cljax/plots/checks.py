@@ -1,0 +1,124 @@
+"""The data behind each check."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+
+from cljax.analysis import boundary, jackknife, tails
+from cljax.analysis.estimate import Estimate
+from cljax.errors import InputError
+from cljax.plots.drawing import PARTS, axes, plain
+from cljax.result import Result
+
+if TYPE_CHECKING:
+    pass
+
+
+def _checks_data(result: Result, array: str) -> np.ndarray:
+    if array not in result.record.arrays:
+        raise InputError(f"This run has no {array} data. It needs complex Langevin with checks on.")
+    return result.record.arrays[array]
+
+
+def density(result: Result, *, ax: Axes | None = None) -> Axes:
+    """P(x, y), over the drift's flow lines for one variable. For a field, its first component."""
+    counts, arrays = _checks_data(result, "density"), result.record.arrays
+    ax, window = axes(ax), arrays["window"]
+    cell = (window[1] - window[0]) * (window[3] - window[2]) / counts.size
+    values = np.ma.masked_equal(counts.T, 0) / arrays["shell_time"].sum() / cell
+    peak = values.max() if values.count() else 1
+    image = ax.imshow(
+        values,
+        "Blues",
+        LogNorm(1e-5 * peak, peak),
+        origin="lower",
+        extent=tuple(window),
+        aspect="auto",
+    )
+    if "flow" in arrays:
+        flow = np.ma.masked_invalid(arrays["flow"].T)
+        x, y = (np.linspace(window[i], window[i + 1], len(flow)) for i in (0, 2))
+        ax.streamplot(
+            x, y, flow.real, flow.imag, color="0.35", linewidth=0.5, arrowsize=0.7, density=0.9
+        )
+    ax.figure.colorbar(image, ax=ax, label="P(x, y)")
+    ax.set(xlabel="x = Re z", ylabel="y = Im z", xlim=window[:2], ylim=window[2:])
+    return ax
+
+
+def tail(result: Result, *, ax: Axes | None = None) -> Axes:
+    """The tails of |K| and of |y|. On these axes a power law is a straight line."""
+    _checks_data(result, "drift_counts")
+    ax, record = axes(ax), result.record
+    distance = "√(unitarity norm)" if record.on_group else "|y|"
+    for label, found in (
+        ("|K|", tails.drift_tail(record)),
+        (distance, tails.excursion_tail(record)),
+    ):
+        size, share = found.survival()
+        if (shown := (share > 0) & (share < 0.9)).any():
+            ax.loglog(size[shown], share[shown], label=label)
+    ax.set(xlabel="u", ylabel="share of time above u")
+    if ax.lines:
+        ax.legend(frameon=False)
+    return ax
+
+
+def _both_parts(ax: Axes, x: Any, estimate: Estimate, line: str = "none") -> None:
+    """Raw data of a check, for the first element of an array. These carry no verdict."""
+    for part, take in PARTS.items():
+        y, error = (
+            np.reshape(a, (len(x), -1))[:, 0]
+            for a in (take(estimate.mean), getattr(estimate, f"err_{part}"))
+        )
+        ax.errorbar(x, y, error, marker=".", linestyle=line, capsize=2, label=part.capitalize())
+    ax.axhline(0, color="black", linewidth=0.6)
+    ax.legend(frameon=False)
+
+
+def boundary_term(result: Result, name: str, *, ax: Axes | None = None) -> Axes:
+    """B₁(Y) = ⟨θ(Y − |y|) L O⟩, which must level off at zero."""
+    _checks_data(result, "boundary")
+    ax, cutoffs = axes(ax), result.record.arrays["cutoffs"][:-1]
+    curve = boundary.against_cutoff(*result.assessment.by_shell("boundary", name))[:-1]
+    _both_parts(ax, cutoffs, curve, "-")
+    errors = np.reshape(curve.error, (len(cutoffs), -1))[:, 0]
+    sizes = np.abs(np.reshape(curve.mean, (len(cutoffs), -1))[:, 0]) + errors
+    limit = 1.5 * sizes[errors <= 30 * np.median(errors[:6])].max(initial=0)
+    if 0 < limit < sizes.max():
+        ax.set_ylim(-limit, limit)  # far out there is only noise
+    ax.set(xscale="log", xlabel="cutoff Y", ylabel=f"B₁(Y) of {plain(name)}")
+    return ax
+
+
+def history(result: Result, name: str, *, ax: Axes | None = None) -> Axes:
+    """The average in each epoch, less the overall one, against Langevin time."""
+    ax, (value, weight, time) = axes(ax), result.assessment.by_epoch(name)
+    epochs = [jackknife.ratio(*sums) for sums in zip(value, weight, strict=True)]
+    spans = time.sum(axis=1) / time.sum() * result.measured_time
+    numbers = zip(*((e.mean - result[name].mean, e.err_re, e.err_im) for e in epochs), strict=True)
+    _both_parts(ax, np.cumsum(spans) - spans / 2, Estimate(*map(np.array, numbers)))  # type: ignore[arg-type]
+    ax.set(xlabel="Langevin time measured", ylabel=f"⟨{plain(name)}⟩ − its average")
+    return ax
+
+
+def residuals(result: Result, *, ax: Axes | None = None) -> Axes:
+    """For each observable, what should vanish, in standard errors."""
+    ax, names = axes(ax), list(result)
+    kinds = {"boundary_term": "boundary term", "dyson_residual": "Schwinger–Dyson"}
+    for marker, (part, label) in zip("os", kinds.items(), strict=True):
+        found = [getattr(result[name], part) for name in names]
+        ax.plot(
+            [np.nan if e is None else np.max(e.distance(0)) for e in found], marker, label=label
+        )
+    biases = [(result[name], result[name].step_bias) for name in names]
+    sizes = [np.nan if b is None else np.max(e.distance(e.mean + b.mean)) for e, b in biases]
+    ax.plot(sizes, "^", label="step-size bias / error bar")
+    ax.axhline(5, color="0.4", linestyle="--", linewidth=0.8)
+    ax.axhline(0.8, color="C2", linestyle=":", linewidth=0.8)
+    ax.set_xticks(range(len(names)), list(map(plain, names)), rotation=45, ha="right")
+    ax.set(yscale="symlog", ylabel="standard errors", ylim=(0, None), xlim=(-0.5, len(names) - 0.5))
+    ax.legend(frameon=False, fontsize=8)
+    return ax

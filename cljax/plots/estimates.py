@@ -1,0 +1,136 @@
+"""Estimates with their error bars, over exact values or a fit."""
+
+import functools
+import inspect
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+import cljax
+from cljax.analysis.estimate import Estimate
+from cljax.errors import CljaxError, InputError, suggestion
+from cljax.plots.drawing import PARTS, axes, axis_label, error_bars, larger_part, panels, plain
+from cljax.result import Result
+from cljax.scan_result import Scan
+from cljax.settings import Params
+from cljax.text import format_params
+
+if TYPE_CHECKING:
+    from cljax.extrapolation import Extrapolation
+
+
+def exact_value(model: Any, params: Params, name: str, element: int = 0) -> complex:
+    """One element of an observable's exact value, or NaN where there is none."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return complex(np.ravel(cljax.exact(model, params, [name])[name])[element])
+    except (CljaxError, KeyError):
+        return complex(np.nan, np.nan)
+
+
+def scan(
+    scan: Scan,
+    name: str,
+    *,
+    x: str | None = None,
+    part: str | None = None,
+    element: int = 0,
+    model: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """An observable against the parameter `x`, with one curve for each value of the others.
+
+    Args:
+        x: By default, the scanned parameter with the most values.
+        part: "re" or "im"; by default the larger.
+        element: For an array-valued observable, which element, counted in C order.
+        model: Draw its exact values as lines.
+    """
+    over = scan.grid.over
+    if not over or not len(scan):
+        raise InputError("There is nothing to draw: the scan has no finished point or no axis.")
+    x = x or max(over, key=lambda axis: len(over[axis]))
+    if x not in over:
+        raise InputError(f"{x!r} was not scanned. {suggestion(x, over)}")
+    ax, is_imaginary = axes(ax), np.ptp(np.imag(over[x])) > np.ptp(np.real(over[x]))
+    position = PARTS["im" if is_imaginary else "re"]
+    curves: dict[str, list[tuple[Params, Estimate]]] = {}
+    for result in scan:
+        others = format_params({axis: result.params[axis] for axis in over if axis != x})
+        label, estimate = result[name].elements(name)[element]
+        curves.setdefault(others, []).append((result.params, estimate))
+    part = part or larger_part([estimate for curve in curves.values() for _, estimate in curve])
+    for others, curve in curves.items():
+        values = np.array([params[x] for params, _ in curve])
+        colour = error_bars(ax, position(values), [e for _, e in curve], part, label=plain(others))
+        if model is not None:
+            line = np.sort(values)
+            if not (callable(model) and x in inspect.signature(model).parameters):  # not a size
+                line = np.interp(np.linspace(0, len(line) - 1, 61), np.arange(len(line)), line)
+            exact = [exact_value(model, {**curve[0][0], x: v}, name, element) for v in line]
+            ax.plot(position(line), PARTS[part](exact), color=colour, linewidth=1, zorder=1)
+    ax.set(xlabel=f"{'Im ' if is_imaginary else ''}{plain(x)}", ylabel=axis_label(label, part))
+    if 1 < len(curves) <= 12:
+        ax.legend(frameon=False)
+    return ax
+
+
+def overview(results: Scan, model: Any = None) -> Figure:
+    """A panel for each observable of a scan."""
+    names = list(results[0]) if len(results) else [""]
+    figure = panels([functools.partial(scan, results, name, model=model) for name in names])
+    figure.suptitle(f"{plain(results.manifest.model)} (filled: passed; open: not)", fontsize=10)
+    return figure
+
+
+def result(
+    result: Result,
+    name: str | None = None,
+    *,
+    part: str = "re",
+    model: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Every scalar observable side by side, or the elements of `name`, over their exact values."""
+    ax = axes(ax)
+    names = [name] if name else [k for k in result if not np.ndim(result[k].mean)] or list(result)
+    labels, estimates = zip(*(pair for k in names for pair in result[k].elements(k)), strict=True)
+    positions = np.arange(len(labels))
+    if model is not None:
+        elements = [(k, i) for k in names for i in range(np.size(result[k].mean))]
+        values = PARTS[part]([exact_value(model, result.params, *element) for element in elements])
+        ax.hlines(values, positions - 0.3, positions + 0.3, "black", linewidth=1, label="exact")
+        ax.legend(frameon=False)
+    error_bars(ax, positions, estimates, part)
+    if name is None:
+        ax.set_xticks(positions, list(map(plain, labels)), rotation=45, ha="right")
+    else:
+        ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    ax.set(xlabel="element" if name else "observable", ylabel=axis_label(name or "O", part))
+    return ax
+
+
+def extrapolation(
+    limit: "Extrapolation", name: str, *, part: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """The runs against dt, the fit, and the value at dt = 0. For an array, its first element."""
+    ax, fit = axes(ax), limit.fits[name]
+    label, value = fit.value.elements(name)[0]
+    part = part or larger_part([value])
+    dts = np.linspace(0, max(limit.dts), 100)
+    curve = value.mean + np.ravel(fit.slope)[0] * dts**fit.order
+    ax.plot(
+        dts,
+        PARTS[part](curve),
+        "black",
+        linewidth=1,
+        label=f"order {fit.order}, χ²/dof = {fit.chi2:.1f}/{fit.dof}",
+    )
+    error_bars(ax, limit.dts, [run[name].elements(name)[0][1] for run in limit.results], part)
+    error_bars(ax, [0], [value], part, marker="s")
+    ax.set(xlabel="dt", ylabel=axis_label(label, part))
+    ax.legend(frameon=False)
+    return ax

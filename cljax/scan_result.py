@@ -111,7 +111,8 @@ class Scan(Sequence[Result]):
     def __repr__(self) -> str:
         return (
             printable(f"Scan of {self.manifest.model} over {', '.join(self.grid.over)}: ")
-            + f"{len(self)} of {len(self.grid)} points done, {len(self.failed)} failed, "
+            + f"{len(self)} of {len(self.grid)} points done, "
+            f"{len(self.failed)} without an answer, "
             f"{len(self.missing)} missing"
         )
 

@@ -75,7 +75,11 @@ def _parsed(path: Path) -> dict[str, Any]:
 
 
 def _advice(problem: str, line: str) -> str:
+    if "\r" in line:
+        return "Lines end in a bare carriage return. Save the file with LF or CRLF line ends."
     line = line.partition("#")[0]
+    if line.startswith("```"):
+        return "Remove the lines with ```, which came along from Markdown."
     if re.search("overwrite|twice|Duplicate", problem):
         return "A key or a table is repeated. Remove one."
     if re.search("[\u201c\u201d\u2018\u2019\u201e]", line):

@@ -21,7 +21,7 @@ from cljax.ensemble.scheduler import drive
 from cljax.ensemble.walkers import Ensemble, Job, Progress
 from cljax.errors import InputError
 from cljax.model.factory import ModelFactory, ModelOrFactory
-from cljax.model.probes import evaluate, probe
+from cljax.model.probes import check_gauge_invariance, evaluate, probe
 from cljax.model.spaces import Flat, Links, component_count
 from cljax.model.tracing import TracedModel, trace
 from cljax.settings import Params, Settings, finite_array, step_count
@@ -143,6 +143,8 @@ class Point:
         self.study, self.params = study, params
         self.traits = probe(study.reference, params)
         settings = study.settings
+        if settings.cooling and settings.is_langevin:
+            check_gauge_invariance(study.reference, params)
         program = Program.build(
             study.model,
             settings,

@@ -126,6 +126,27 @@ def probe(model: TracedModel, params: Params) -> Traits:
     return Traits(holomorphic[1:], at_seam, inside, complex_kernel, fourier, fingerprint)
 
 
+def check_gauge_invariance(model: TracedModel, params: Params) -> None:
+    """Cooling moves along gauge orbits, which would bias whatever is not constant on them."""
+    space = model.space
+    if not isinstance(space, Links):
+        return
+    points, n = _trial_points(space)[0][:4], space.group.n
+    angles = _scattered(space.ends.max() + 1, (n * n - 1,), 4).real
+    gauge = expm(1j * np.tensordot(angles, gell_mann(n), 1))
+    tails, heads = gauge[space.ends[:, 0]], np.linalg.inv(gauge[space.ends[:, 1]])
+    moved = (tails @ points.reshape(len(points), -1, n, n) @ heads).reshape(points.shape)
+    before, after = (evaluate(model, params, z).value for z in (points, moved))
+    with np.errstate(all="ignore"):  # a logarithm in the action may change its branch
+        after[:, 0], before[:, 0] = np.exp(before[:, 0] - after[:, 0]), 1
+    if (changed := _differ(before, after, 1e-12)).any():
+        raise InputError(
+            f"{'The action' if changed[0] else 'An observable'} changes under a gauge "
+            "transformation, so gauge cooling would bias it. Say which sites each link joins, "
+            "with SU(n, ends=...), or pass cooling=False."
+        )
+
+
 def _scattered(count: int, shape: tuple[int, ...], stream: int) -> np.ndarray:
     """Irregular complex numbers in the square of side 2, the same under any NumPy."""
     index = np.arange(1, 1 + count * math.prod(shape)).reshape(count, *shape) + stream / 7

@@ -119,6 +119,8 @@ def residuals(result: Result, *, ax: Axes | None = None) -> Axes:
     ax.axhline(5, color="0.4", linestyle="--", linewidth=0.8)
     ax.axhline(0.8, color="C2", linestyle=":", linewidth=0.8)
     ax.set_xticks(range(len(names)), list(map(plain, names)), rotation=45, ha="right")
-    ax.set(yscale="symlog", ylabel="standard errors", ylim=(0, None), xlim=(-0.5, len(names) - 0.5))
+    top = max(8, 1.4 * ax.dataLim.y1)
+    ax.set(yscale="linear" if top < 50 else "symlog", ylabel="standard errors")
+    ax.set(ylim=(0, top), xlim=(-0.5, len(names) - 0.5))
     ax.legend(frameon=False, fontsize=8)
     return ax

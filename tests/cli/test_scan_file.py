@@ -54,6 +54,8 @@ def test_files_as_people_save_them(read, text):
         ("seed = 1", "seed = 1.5", "whole number"),
         ("walkers", "walker", "Did you mean 'walkers'"),
         ("kappa = 0.5", "t_measure = 5", r"above \[params\]"),
+        ("\n", "\r", "carriage return"),
+        ("model", "```toml\nmodel", "Markdown"),
         ("0.5", "true", "must be a number"),
         ("count", "steps", "start, stop and count"),
         ("count = 6", "count = 1e12", "beyond the limit"),

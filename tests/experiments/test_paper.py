@@ -39,6 +39,7 @@ def test_2_the_plaquette_is_smooth_through_zero():
 def test_3_large_kappa_fails_at_small_mu_where_reweighting_works():
     assert miss(link(kappa=2, mu=0.5), "U").real < -0.05
     assert_agrees(link(kappa=2, mu=4)["U"], exact(1, 2, 4)["U"], error_below=5e-4)
+    assert_agrees(link(kappa=1, mu=0.5)["U"], exact(1, 1, 0.5)["U"], error_below=2e-3)
     reweighted = link(kappa=2, mu=0.5, method="reweight", observables=("U", "x"))
     assert_agrees(reweighted["U"], exact(1, 2, 0.5)["U"], error_below=5e-3)
 

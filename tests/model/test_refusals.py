@@ -91,6 +91,19 @@ def test_options_and_parameters_before_compiling(params, options, message):
     assert not compiled
 
 
+def test_cooling_needs_gauge_invariance():
+    def loop(u, p):
+        return jnp.trace(u[0] @ u[1])
+
+    for action, observable, ends, culprit in [
+        (loop, loop, [(0, 1), (0, 1)], "The action"),
+        (loop, lambda u, p: jnp.trace(u[0]), None, "An observable"),
+    ]:
+        model = cljax.Model(action, {"O": observable}, shape=(2,), group=cljax.SU(2, ends))
+        with pytest.raises(cljax.InputError, match=f"{culprit} changes under a gauge"):
+            cljax.run(model, key=1)
+
+
 def test_sizes_beyond_the_limits():
     with pytest.raises(cljax.InputError, match=r"2,000,000,000,000 components.*4,194,304"):
         cljax.models.bose_gas(size=1000)

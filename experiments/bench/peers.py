@@ -103,14 +103,16 @@ def numba_u1(params, walkers, steps, dt=0.01):
     """A hand-derived drift, with prange over walkers."""
     import numba
 
-    @numba.njit(parallel=True, fastmath=True)
+    @numba.njit(parallel=True, fastmath=True, error_model="numpy")
     def run(beta, kappa, mu):
         ends = np.empty(walkers, np.complex128)
         for walker in numba.prange(walkers):
             z = 0j
             for _ in range(steps):
                 shifted = z - 1j * mu
-                drift = -beta * np.sin(z) - kappa * np.sin(shifted) / (1 + kappa * np.cos(shifted))
+                det = 1 + kappa * np.cos(shifted)
+                inverse = det.conjugate() * (1 / (det.real**2 + det.imag**2))  # never raises
+                drift = -beta * np.sin(z) - kappa * np.sin(shifted) * inverse
                 z += dt * drift + (2 * dt) ** 0.5 * np.random.standard_normal()
             ends[walker] = z
         return ends

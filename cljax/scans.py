@@ -14,7 +14,6 @@ from cljax.ensemble.devices import double_precision
 from cljax.ensemble.points import Point, Study
 from cljax.errors import CljaxError, InputError, NumericalError, OutputError
 from cljax.model.factory import ModelFactory, ModelOrFactory
-from cljax.result import Result
 from cljax.scan_result import Scan, in_memory, load_folder
 from cljax.settings import Params, Settings, whole_number
 from cljax.storage import checkpoints
@@ -182,7 +181,7 @@ class ScanJob:
                 path = folder.file_for(
                     "points", [r.params for r in records], self.manifest.settings.t_measure
                 )
-                write_records(path, records, list(map(Result, records)), overwrite=True)
+                write_records(path, records, overwrite=True)
             for params, reason in finished.failures:
                 folder.record_failure(params, reason)
         except OutputError as error:

@@ -56,14 +56,15 @@ def test_a_point_without_an_answer_is_recorded(tmp_path):
     assert found.to_xarray()["verdict"].sel(sigma=-1, observable="z2") == "missing"
 
 
-def test_sizes_go_to_the_factory():
+def test_sizes_go_to_the_factory(tmp_path):
     def field(sites):
-        return cljax.Model(
-            lambda z, p: (z**2).sum() / 2, {"sum": lambda z, p: (z**2).sum()}, shape=(sites,)
-        )
+        return cljax.Model(lambda z, p: (z**2).sum() / 2, {"z2": lambda z, p: z**2}, shape=(sites,))
 
-    found = cljax.scan(field, over={"sites": [1, 2]}, key=1, checks=False, **SHORT)
-    assert [round(result["sum"].mean.real) for result in found] == [1, 2]
+    cljax.scan(field, over={"sites": [1, 2]}, key=1, checks=False, **SHORT).save(
+        tmp_path / "scan.nc"
+    )
+    means = cljax.load(tmp_path / "scan.nc").to_xarray()["mean"].real
+    np.testing.assert_allclose(means, [[1, np.nan], [1, 1]], atol=0.1)
 
 
 def test_shards_add_up_to_the_whole(tmp_path):

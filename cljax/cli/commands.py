@@ -1,4 +1,4 @@
-"""What each command does. One with a `--strict` option returns whether everything passed."""
+"""What each command does. One with a `--strict` option returns what it found."""
 
 import dataclasses
 import inspect
@@ -23,7 +23,7 @@ from cljax.storage.files import check_writable, write_atomically
 from cljax.text import format_params, parse_number
 
 
-def run(model: str, assignments: list[str] | None, csv: bool, json: bool, **given: Any) -> bool:
+def run(model: str, assignments: list[str] | None, csv: bool, json: bool, **given: Any) -> Any:
     params, options = inputs.parse_assignments(assignments or []), inputs.parse_options(given)
     inputs.cache_compilations()
     source = inputs.find_model(model)
@@ -35,7 +35,7 @@ def run(model: str, assignments: list[str] | None, csv: bool, json: bool, **give
             _print(error.result, csv, json)
         raise
     _print(result, csv, json, source)
-    return result.verdict == PASSED
+    return result
 
 
 def extrapolate(
@@ -46,7 +46,7 @@ def extrapolate(
     overwrite: bool,
     csv: bool,
     **given: Any,
-) -> bool:
+) -> Any:
     params, options = inputs.parse_assignments(assignments or []), inputs.parse_options(given)
     steps: Any = dts and [parse_number(step, "dts") for step in dts.split(",")]
     _check_picture(plot, overwrite)
@@ -67,7 +67,7 @@ def extrapolate(
         _save_picture(
             cljax.plots.panels([lambda ax, k=k: draw(limit, k, ax=ax) for k in limit]), plot
         )
-    return limit.verdict == PASSED
+    return limit
 
 
 def scan(
@@ -78,7 +78,7 @@ def scan(
     checkpoint_every: float,
     csv: bool,
     json: bool,
-) -> bool:
+) -> Any:
     wanted = read_scan_file(file)
     if not (numbers := re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", shard)):
         raise InputError(f"--shard takes I/N, as in 2/8 for the second of eight; got {shard!r}.")
@@ -93,7 +93,7 @@ def scan(
     )
     if dry_run:
         _print_forecast(job, out)
-        return True
+        return None
     try:
         with tables.progress_bar("scanning") as progress:
             done = job.run(out, checkpoint_every, progress)
@@ -107,7 +107,7 @@ def scan(
         raise NumericalError(
             f"{len(failed)} of {len(job.points)} points have no answer; the rest are saved."
         )
-    return done.verdict == PASSED
+    return done
 
 
 def _print_forecast(job: Any, out: Path | None) -> None:
@@ -126,7 +126,7 @@ def _print_forecast(job: Any, out: Path | None) -> None:
     )
 
 
-def show(source: Path, plot: Path | None, overwrite: bool, csv: bool, json: bool) -> bool:
+def show(source: Path, plot: Path | None, overwrite: bool, csv: bool, json: bool) -> Any:
     _check_picture(plot, overwrite)
     found = cljax.load(source)
     _print(found, csv, json)
@@ -139,8 +139,14 @@ def show(source: Path, plot: Path | None, overwrite: bool, csv: bool, json: bool
                 lambda ax, part=part: plots.result(found, part=part, ax=ax) for part in ("re", "im")
             ]
             _save_picture(plots.panels(parts), plot)
-    is_whole = isinstance(found, Result) or len(found) == len(found.grid)
-    return is_whole and found.verdict == PASSED
+    return found
+
+
+def has_passed(command: str, found: Any) -> bool:
+    """For `--strict`. What a shard has not got to does not count against it."""
+    if command == "show" and isinstance(found, Scan) and len(found) < len(found.grid):
+        return False
+    return found is None or found.verdict == PASSED
 
 
 def report(source: Path, out: Path | None, overwrite: bool) -> None:

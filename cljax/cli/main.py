@@ -64,11 +64,11 @@ def _call(command: str, arguments: dict[str, Any]) -> None:
     try:
         from cljax.cli import commands
 
-        has_passed = getattr(commands, command)(**arguments)
+        found = getattr(commands, command)(**arguments)
     except KeyboardInterrupt:
         tell("Stopped. With --out, the same command resumes.")
         os._exit(EXIT_INTERRUPTED)  # without waiting for a thread that is still compiling
-    if is_strict and not has_passed:
+    if is_strict and not commands.has_passed(command, found):
         raise typer.Exit(EXIT_NOT_PASSED)
 
 

@@ -104,7 +104,7 @@ class Study:
     @property
     def wave_size(self) -> int:
         """How many points run side by side: enough to fill the devices, within 256 MB."""
-        per_thread = 2**15 if self.devices.platform == "cpu" else 2**21
+        per_thread = 2**16 if self.devices.platform == "cpu" else 2**21
         components = self.walkers * component_count(self.model.space)
         filling = per_thread * self.devices.threads * hosts.count() // components
         return max(1, min(filling, 2**28 // self.bytes_per_point))

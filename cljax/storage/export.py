@@ -88,16 +88,15 @@ def to_xarray(fixed: Params, over: Mapping[str, list[Any]], points: Iterable[Poi
         tuple(map(len, over.values())),
         Estimate(complex(np.nan, np.nan), np.nan, np.nan),
     )
-    labels: list[str] = []
     rows, lost = [], []
     for point in points:
-        elements = {} if point is None else dict(_elements(point[1]))
-        labels = labels or list(elements)
+        elements = () if point is None else _elements(point[1])
         rows.append(
-            [(*_fields(e), e.verdict, *_fields(e.projected or absent)) for e in elements.values()]
+            {k: (*_fields(e), e.verdict, *_fields(e.projected or absent)) for k, e in elements}
         )
         lost.append(np.nan if point is None else point[0].lost_walkers)
-    blank = [(*_fields(absent), "missing", *_fields(absent))] * len(labels)
+    labels = list(dict.fromkeys(label for row in rows for label in row))
+    blank = (*_fields(absent), "missing", *_fields(absent))
     names = (
         "mean",
         "err_re",
@@ -110,7 +109,9 @@ def to_xarray(fixed: Params, over: Mapping[str, list[Any]], points: Iterable[Poi
     variables: dict[str, Any] = {
         name: (
             (*over, "observable"),
-            np.reshape([[c[i] for c in row or blank] for row in rows], (*shape, len(labels))),
+            np.reshape(
+                [[row.get(k, blank)[i] for k in labels] for row in rows], (*shape, len(labels))
+            ),
         )
         for i, name in enumerate(names)
     }

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cljax.analysis.estimate import Estimate
+from cljax.analysis.estimate import Estimate, element_labels
 from cljax.analysis.record import ARRAYS, Record
 from cljax.settings import Params, Settings, checked_params
 from cljax.storage import netcdf
@@ -57,14 +57,14 @@ def from_entry(entry: netcdf.Entry) -> Record:
 def write_records(
     path: Path,
     records: Sequence[Record],
-    estimates: Sequence[Mapping[str, Estimate]],
+    estimates: Sequence[Mapping[str, Estimate]] = (),
     *,
     overwrite: bool,
     header: Any = None,
 ) -> None:
     """Without a header the file is one run, or part of a scan's folder; with one, a whole scan."""
     entries = [to_entry(record) for record in records]
-    labels = _labels(records, estimates) if records else None
+    labels = _labels(records) | _summary(estimates)
     netcdf.write(
         path,
         "result",
@@ -81,22 +81,30 @@ def read_records(path: Path, only: Collection[str] | None = None) -> tuple[list[
     return [from_entry(entry) for entry in entries], header
 
 
-def _labels(
-    records: Sequence[Record], estimates: Sequence[Mapping[str, Estimate]]
-) -> dict[str, Any]:
-    table = [
-        [pair for name, e in point.items() for pair in e.elements(name)] for point in estimates
-    ]
+def _labels(records: Sequence[Record]) -> dict[str, Any]:
+    shapes = records[0].shapes if records else {}
+    columns = [label for name, shape in shapes.items() for label, _ in element_labels(name, shape)]
+    labels = {
+        "parameters": ("point", [format_params(record.params) for record in records]),
+        "lost_walkers": ("point", [record.lost_walkers for record in records]),
+    }
+    # In a scan over sizes, a column may mean something else from point to point.
+    if all(record.shapes == shapes for record in records):
+        labels["column"] = ("column", list(map(printable, columns)))
+    return labels
+
+
+def _summary(estimates: Sequence[Mapping[str, Estimate]]) -> dict[str, Any]:
+    table = [[e for name in point for _, e in point[name].elements(name)] for point in estimates]
+    if len(set(map(len, table))) != 1:
+        return {}
 
     def cells(read: Any) -> np.ndarray:
-        return np.array([[read(estimate) for _, estimate in row] for row in table])
+        return np.array([[read(estimate) for estimate in row] for row in table])
 
     by_part = ("point", "column", "part")
     return {
-        "column": ("column", [printable(label) for label, _ in table[0]]),
-        "parameters": ("point", [format_params(record.params) for record in records]),
         "mean": (by_part, cells(lambda e: (e.mean.real, e.mean.imag))),
         "error": (by_part, cells(lambda e: (e.err_re, e.err_im))),
         "verdict": (by_part[:2], cells(lambda e: e.verdict)),
-        "lost_walkers": ("point", [record.lost_walkers for record in records]),
     }

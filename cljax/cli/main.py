@@ -1,5 +1,6 @@
 """The commands and their options. What they do is in `commands`, which loads only when needed."""
 
+import gc
 import os
 import signal
 import sys
@@ -199,6 +200,7 @@ def models() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports and tracing make many objects, and little garbage
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
     try:
         app(prog_name="cljax")

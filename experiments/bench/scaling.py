@@ -20,14 +20,19 @@ MODEL = cljax.models.u1_link()
 FIXED = {"key": 1, "dt": 0.025, "t_therm": 12.5, "observables": PAPERS_FOUR}
 
 
+# A child inherits the peak memory of its parent, so a small process stands in between.
+_METER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
 def seconds_and_megabytes(command, cache):
-    """Wall time and peak memory of a child process."""
-    began = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    child = subprocess.Popen(command, env=os.environ | {"XDG_CACHE_HOME": str(cache)}, **quiet)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
+    printed = subprocess.check_output([sys.executable, "-c", _METER, *command], env=environment)
+    return tuple(map(float, printed.split()))
 
 
 def scan_command(folder, points=1, walkers=4096, t_measure=50):
@@ -122,8 +127,8 @@ def tenfold(folder):
 
 
 def kills(folder):
-    """SIGKILL at 20 random moments, each after the scan has had time to start."""
-    undisturbed, command = (scan_command(folder, points=80, t_measure=200) for _ in range(2))
+    """SIGKILL at 20 random moments, from just before the scan starts to step."""
+    undisturbed, command = (scan_command(folder, points=120, t_measure=150) for _ in range(2))
     environment = os.environ | {"XDG_CACHE_HOME": str(folder)}
     quiet = {"stderr": subprocess.DEVNULL, "env": environment}
     expected, killed = subprocess.check_output(undisturbed, **quiet), 0
@@ -132,7 +137,7 @@ def kills(folder):
         try:
             subprocess.check_output(
                 [*command, "--checkpoint-every", "0"],
-                timeout=start * random.uniform(0.6, 1.3),
+                timeout=start + random.uniform(-1, 2.5),
                 **quiet,
             )
         except subprocess.TimeoutExpired:  # by then `subprocess` has sent SIGKILL
@@ -140,7 +145,7 @@ def kills(folder):
     done = len(cljax.load(command[-2]))
     is_same = subprocess.check_output(command, **quiet) == expected
     yield (
-        f"a scan killed {killed} times ({done} of 80 points done by then), then finished",
+        f"a scan killed {killed} times ({done} of 120 points done by then), then finished",
         "the same, bit for bit" if is_same else "DIFFERENT",
     )
 

@@ -19,6 +19,7 @@ from cljax.settings import Params, checked_params
 
 _GRID = 4096
 _NEGLIGIBLE = 100.0  # the weight is ignored where Re S is this far above its minimum
+_QUANTILES = np.array([1e-12, 1e-6, 1e-3, 0.1, 0.5, 0.9, 0.999, 1 - 1e-6, 1 - 1e-12])
 
 Evaluate = Callable[[np.ndarray], np.ndarray]
 
@@ -85,11 +86,8 @@ def _integrate(model: TracedModel, params: Params, names: list[str]) -> dict[str
 
         def integral(columns: Any) -> tuple[Any, float, float]:
             """The value, its error, and the integral of the modulus, which sets the tolerance."""
-            size = float(
-                np.abs([weighted(x)[columns] for x in _midpoints(edges)])
-                .T.dot(np.diff(edges))
-                .max()
-            )
+            moduli = np.abs([weighted(x)[columns] for x in _midpoints(edges)])
+            size = float(np.max(np.diff(edges) @ moduli))
             value, error = quad_vec(
                 lambda x: weighted(x)[columns],
                 edges[0],
@@ -144,9 +142,8 @@ def _support(evaluate: Evaluate, period: float | None) -> tuple[np.ndarray, floa
         rise = np.maximum(padded[:-2], padded[2:]) - action
         is_dip = (action <= padded[:-2]) & (action <= padded[2:]) & (rise > 0.1) & np.isfinite(rise)
         dips = np.flatnonzero(is_dip & (action - rise < _lowest(action) + _NEGLIGIBLE))[:16]
-        for finer in [
-            np.linspace(x[max(i - 8, 0)], x[min(i + 8, len(x) - 1)], _GRID) for i in dips
-        ]:
+        ends = [(x[max(i - 8, 0)], x[min(i + 8, len(x) - 1)]) for i in dips]
+        for finer in (np.linspace(low, high, _GRID) for low, high in ends):
             x, action = np.append(x, finer), np.append(action, evaluate(finer)[:, 0].real)
         x, order = np.unique(x, return_index=True)
         action = action[order]
@@ -154,12 +151,7 @@ def _support(evaluate: Evaluate, period: float | None) -> tuple[np.ndarray, floa
     matters = np.convolve(action < lowest + _NEGLIGIBLE, np.ones(3), "same") > 0
     bounds = np.flatnonzero(np.diff(matters, prepend=False, append=False)).reshape(-1, 2)
     mass = np.cumsum(np.nan_to_num(np.exp(lowest - action)) * np.gradient(x))
-    quantiles = x[
-        np.searchsorted(
-            mass,
-            mass[-1] * np.array([1e-12, 1e-6, 1e-3, 0.1, 0.5, 0.9, 0.999, 1 - 1e-6, 1 - 1e-12]),
-        )
-    ]
+    quantiles = x[np.searchsorted(mass, mass[-1] * _QUANTILES)]
     panels = [np.linspace(x[start], x[stop - 1], 9) for start, stop in bounds]
     return np.unique(np.concatenate([*panels, quantiles])), lowest
 

@@ -15,7 +15,7 @@ from cljax.ensemble.points import Point, Study
 from cljax.errors import CljaxError, InputError, NumericalError, OutputError
 from cljax.model.factory import ModelFactory, ModelOrFactory
 from cljax.scan_result import Scan, in_memory, load_folder
-from cljax.settings import Params, Settings, whole_number
+from cljax.settings import Params, Settings, check_memory, whole_number
 from cljax.storage import checkpoints
 from cljax.storage.folder import Manifest, ScanFolder
 from cljax.storage.grid import MAX_POINTS, Grid
@@ -133,6 +133,8 @@ class ScanJob:
         )
 
     def _in_memory(self, progress: Callable[[float], None] | None) -> Scan:
+        size = len(self.points) * max(study.bytes_per_record for study in self._studies.values())
+        check_memory(f"The sums of {len(self.points):,} points", size, "Give a folder with out=.")
         records: list[Record] = []
         failures: dict[str, str] = {}
         for wave, unusable in self._waves(self.points, progress):

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
@@ -137,6 +138,16 @@ def finite_array(what: str, given: Any) -> np.ndarray:
     if value.dtype.kind not in "biufc" or not np.isfinite(value).all():
         raise InputError(f"{what} must be a finite number or an array of them; got {given!r}.")
     return np.asarray(value.astype(complex) + 0.0)
+
+
+def check_memory(what: str, size: float, remedy: str) -> None:
+    """Refuse `size` bytes if this machine does not have them."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if size > memory:
+        raise InputError(
+            f"{what} would take {size / 1e9:,.1f} GB, beyond the limit of this machine's memory, "
+            f"{memory / 1e9:,.1f} GB. {remedy}"
+        )
 
 
 def step_count(duration: float, dt: float) -> int:

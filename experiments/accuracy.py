@@ -18,7 +18,7 @@ def compared(label, estimate, exact):
     return (
         label,
         estimate.text,
-        f"{complex(np.round(exact, 6)):g}",
+        f"{complex(np.round(exact, 6) + 0):g}",
         f"{estimate.distance(exact):.1f}",
         estimate.verdict,
     )
@@ -106,7 +106,7 @@ def projection():
     ]
     yield summary(
         "β = 1, κ = 0.5, μ = 0.5 to 4, projections",
-        f"{len(pulls)} of 16 given; off by {np.round(pulls, 1).tolist()}σ",
+        f"{len(pulls)} of 16 given" + "".join(f"; off by {pull:.1f}σ" for pull in pulls),
     )
 
 

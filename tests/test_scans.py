@@ -84,7 +84,10 @@ def test_an_interrupted_scan_resumes(tmp_path, monkeypatch):
     assert len(cljax.load(tmp_path)) == 2
     assert len(list(tmp_path.glob("checkpoint-*"))) == 1
     monkeypatch.undo()
-    assert_same_scan(scan(out=tmp_path), scan())
+    resumed, fresh = [], []
+    assert_same_scan(scan(out=tmp_path, progress=resumed.append), scan())
+    scan(LAMS[2:], progress=fresh.append)
+    assert resumed != fresh  # the work left is less than that of the same points afresh
     assert not list(tmp_path.glob("checkpoint-*"))
 
 

@@ -89,6 +89,14 @@ class Assessment:
             lambda: jackknife.apply(function, {name: self._coarse(name) for name in inputs}),
         )
 
+    @property
+    def _stays_real(self) -> bool:
+        """A real action that is written with complex terms leaves rounding in y."""
+        if "excursion" not in self.arrays:
+            return False
+        spread = np.sqrt(self.arrays["excursion"].sum() / self.arrays["excursion_time"].sum())
+        return bool(spread <= 10 * self.record.rounding * self.arrays["cutoffs"][0])
+
     def _has(self, trait: str, name: str) -> bool:
         return bool(self.arrays[trait][self.record.columns(name)].any())
 
@@ -132,7 +140,7 @@ class Assessment:
 
     def _with_seam(self, name: str, estimate: Estimate, inherited: list[Finding]) -> Estimate:
         """What is not holomorphic is right only while the walkers stay on the real axis."""
-        if "excursion" in self.arrays and not self.arrays["excursion"].any():
+        if self._stays_real:
             finding = None
         elif self._has("jumps_at_seam", name):
             finding = (

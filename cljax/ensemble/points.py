@@ -1,7 +1,6 @@
 """A study is a model with settings; a point is that study at one set of parameters."""
 
 import math
-import os
 import platform
 import time
 from collections.abc import Mapping, Sequence
@@ -24,7 +23,7 @@ from cljax.model.factory import ModelFactory, ModelOrFactory
 from cljax.model.probes import check_gauge_invariance, evaluate, probe
 from cljax.model.spaces import Flat, Links, component_count
 from cljax.model.tracing import TracedModel, trace
-from cljax.settings import Params, Settings, finite_array, step_count
+from cljax.settings import Params, Settings, check_memory, finite_array, step_count
 
 MAX_COLUMNS = 10_000
 FLOW_POINTS = 24
@@ -83,7 +82,7 @@ class Study:
             walkers = max(BATCHES, power_of_two(components // component_count(traced.space)))
             settings = replace(settings, walkers=walkers)
         study = cls(model.name, traced, reference, settings, seed, None, devices, points)
-        study._check_memory()
+        check_memory(f"{study.walkers:,} walkers", study.bytes_per_point, "Use fewer, for longer.")
         return study if start is None else replace(study, start=study._checked_start(start))
 
     @property
@@ -97,9 +96,11 @@ class Study:
         model = self.model
         walker = math.prod(model.space.shape) * model.dtype.itemsize
         walker += component_count(model.space) * (4 if model.kernel is None else 16)
-        return (
-            int(3.75 * walker * self.walkers) + 4 * 16 * BATCHES * 2 * SHELLS * model.column_count
-        )
+        return int(3.75 * walker * self.walkers) + 4 * self.bytes_per_record
+
+    @property
+    def bytes_per_record(self) -> int:
+        return 2**16 + 32 * BATCHES * SHELLS * self.model.column_count
 
     @property
     def wave_size(self) -> int:
@@ -108,15 +109,6 @@ class Study:
         components = self.walkers * component_count(self.model.space)
         filling = per_thread * self.devices.threads * hosts.count() // components
         return max(1, min(filling, 2**28 // self.bytes_per_point))
-
-    def _check_memory(self) -> None:
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        if self.bytes_per_point > memory:
-            raise InputError(
-                f"{self.walkers:,} walkers need {self.bytes_per_point / 1e9:,.1f} GB, beyond the "
-                f"limit of this machine's memory, {memory / 1e9:,.1f} GB. Use fewer walkers and a "
-                "longer t_measure."
-            )
 
     def _checked_start(self, given: Any) -> np.ndarray:
         start, space = finite_array("start", given), self.model.space

@@ -88,6 +88,7 @@ def changed_model(before: Record, now: Record) -> list[str]:
         return ["the shape of z differs"]
     with np.errstate(all="ignore"):
         differs = ~np.isclose(old, new, rtol=1e-10, atol=0) & np.isfinite(old) & np.isfinite(new)
+        # A value that happens to cancel at one point is judged by its size at others.
         differs &= np.abs(old - new) > 1e-13 * np.nanmin(np.abs(old[:2]), axis=0, initial=np.inf)
     columns = [f"observable {name!r}" for name in now.shapes for _ in range(now.columns(name).size)]
     for column, name in enumerate(["the action", *columns, "the kernel"]):

@@ -5,6 +5,7 @@ differ in size. Complex arrays get a last dimension, `part`. An entry's other fa
 """
 
 import json
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cljax.errors import InputError
+from cljax.settings import check_memory
 from cljax.storage.files import write_atomically
 
 FORMAT_VERSION = 1
@@ -83,6 +85,8 @@ def read(
                 raise InputError(f"{path} holds a {kind}, not a {' or '.join(kinds)}.")
             facts = [json.loads(text) for text in file["facts"][...]]
             names = {name for f in facts for name in f["arrays"] if only is None or name in only}
+            size = sum(math.prod(file[name].shape) * file[name].dtype.itemsize for name in names)
+            check_memory(f"Reading {path}", 2 * size, "Open it on a larger one, or with xarray.")
             stacked = {name: file[name][...] for name in names}
             return [_entry(f, i, stacked) for i, f in enumerate(facts)], json.loads(
                 file.attrs["header"]

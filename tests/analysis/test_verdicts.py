@@ -62,6 +62,16 @@ def test_parts_that_do_not_fluctuate_raise_no_alarm():
     assert shifted.mean.imag == pytest.approx(-1, abs=1e-6)
 
 
+def test_rounding_in_y_raises_no_alarm():
+    def action(z, p):
+        return -(jnp.exp(1j * z + 0.3j) * jnp.exp(-0.3j) + 1 / jnp.exp(1j * z))
+
+    model = cljax.Model(action, {"x2": lambda z, p: z**2}, period=2 * np.pi)
+    result = cljax.run(model, key=1, walkers=1024)
+    assert result.record.arrays["excursion"].any()
+    assert result.verdict == "passed"
+
+
 def test_a_peak_far_from_the_start():
     found = polynomial(a=-300)["z"]
     assert found.verdict == "passed"

@@ -80,6 +80,12 @@ def test_broken_files_are_not_taken_for_results(tmp_path):
             cljax.load(tmp_path / "broken.nc")
 
 
+def test_a_file_beyond_the_memory(monkeypatch):
+    monkeypatch.setattr(os, "sysconf", lambda name: 100)
+    with pytest.raises(cljax.InputError, match="beyond the limit of this machine's memory"):
+        cljax.load(FORMAT_1)
+
+
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
     xarray.Dataset(attrs={"cljax_format": 2}).to_netcdf(tmp_path / "new.nc", engine="h5netcdf")
     with pytest.raises(cljax.InputError, match="Upgrade cljax"):

@@ -32,7 +32,7 @@ GALLERY = {
         "density",
         {"m": 1, "lam": 1},
         {"size": [4, 6], "mu": BOSE_MUS},
-        {"walkers": 32, "dt": 0.008, "t_therm": 30, "t_measure": 50},
+        {"walkers": 32, "t_therm": 25, "t_measure": 25},
     ),
 }
 

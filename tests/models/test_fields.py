@@ -36,7 +36,7 @@ def test_thirring_agrees_or_is_flagged():
         assert all(
             result[k].verdict != "passed" or result[k].distance(exact[k]) < 4.5 for k in result
         )
-    assert scan.at(mu=0).verdict == "failed" or scan.at(mu=0)["condensate"].error < 1e-3
+    assert scan.at(mu=0).verdict == "passed"
     assert scan.at(mu=1.6).verdict == "failed"
     assert_agrees(scan.at(mu=3)["density"], 1, error_below=1e-3, allowance=1e-3)
 

@@ -50,6 +50,7 @@ class Pilot:
         self.history: list[Scales] = []
         self.settled = False
         self._dt, self._rounds, self._calm_time = _FIRST_STEP, 0, 0.0
+        self._growth = 16  # of the step, from one round to the next
         self._walker = self.job.initial_walkers(self._dt)
 
     def next_segment(self) -> Segment | None:
@@ -63,15 +64,16 @@ class Pilot:
         self._rounds += 1
         alive, dt = int(outcome.sums["alive"]), self._dt
         scales = _measure(self.job.program.model, outcome.sample, dt)
-        if scales is None or 2 * alive < self.job.walkers:
-            self._dt = max(dt / 256, 1 / _LARGEST_STEP)
+        wanted = 0.0 if scales is None else _STEP_TIMES_STIFFNESS / scales.stiffness
+        if scales is None or 2 * alive < self.job.walkers or wanted < dt / 8:
+            # A step far too large has thrown walkers where they do not belong, or the user's
+            # start is far out: begin again, from the default start.
+            self.job = replace(self.job, start=None)
+            self._dt, self._growth = max(dt / 64, 1 / _LARGEST_STEP), 2
             self._walker, self._calm_time = self.job.initial_walkers(self._dt), 0.0
             return
         self.history.append(scales)
-        wanted = _STEP_TIMES_STIFFNESS / scales.stiffness
-        self._dt = float(
-            np.clip(wanted, max(dt / 64, 1 / _LARGEST_STEP), min(16 * dt, _LARGEST_STEP))
-        )
+        self._dt = min(wanted, self._growth * dt, _LARGEST_STEP)
         self._walker = outcome.walker._replace(kick=np.zeros_like(outcome.walker.kick))
         pace = outcome.sums["time"].sum() / (alive * segment.steps)
         is_calm = 0.5 < wanted / dt < 2 and pace > 0.5 and not scales.is_expanding

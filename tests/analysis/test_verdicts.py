@@ -49,6 +49,13 @@ def test_thresholds_and_defaults_follow_the_scale_of_z(scale):
     assert "drift_tail" in checks(polynomial(b=2j / scale**2, c=scale**-4)["z2"])
 
 
+@pytest.mark.parametrize("scale", [0.01, 100])
+def test_the_automatic_step_survives_walkers_that_the_pilot_throws_far_out(scale):
+    options = {"walkers": 1024, "t_therm": 0, "t_measure": 1e-3 * scale**2}
+    result = polynomial(b=(-1 + 4j) / scale**2, c=scale**-4, **options)
+    assert 2e-5 < result.settings.dt / scale**2 <= 1e-3
+
+
 def test_a_transient_is_flagged_until_it_is_thermalised_away():
     options = {"start": 10, "dt": 0.02, "t_measure": 50}
     assert "stationarity" in checks(polynomial(t_therm=0, **options)["z"])

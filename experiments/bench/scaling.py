@@ -128,7 +128,7 @@ def tenfold(folder):
 
 def kills(folder):
     """SIGKILL at 20 random moments, from just before the scan starts to step."""
-    undisturbed, command = (scan_command(folder, points=160, t_measure=150) for _ in range(2))
+    undisturbed, command = (scan_command(folder, points=224, t_measure=150) for _ in range(2))
     environment = os.environ | {"XDG_CACHE_HOME": str(folder)}
     quiet = {"stderr": subprocess.DEVNULL, "env": environment}
     expected, killed = subprocess.check_output(undisturbed, **quiet), 0
@@ -145,7 +145,7 @@ def kills(folder):
     done = len(cljax.load(command[-2]))
     is_same = subprocess.check_output(command, **quiet) == expected
     yield (
-        f"a scan killed {killed} times ({done} of 160 points done by then), then finished",
+        f"a scan killed {killed} times ({done} of 224 points done by then), then finished",
         "the same, bit for bit" if is_same else "DIFFERENT",
     )
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from cljax.analysis import boundary, jackknife, projection, run_checks, stationarity, step_size
 from cljax.analysis.estimate import FAILED, INCONCLUSIVE, Estimate, Finding
-from cljax.analysis.record import Record
 from cljax.errors import InputError, suggestion
+from cljax.records.record import Record
 
 SIGNIFICANT = 5  # standard errors
 _LARGEST_SHARE = 0.4  # of the variance, that one of 64 batches may carry

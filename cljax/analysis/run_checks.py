@@ -4,7 +4,7 @@ import numpy as np
 
 from cljax.analysis import jackknife, stationarity, step_size, tails
 from cljax.analysis.estimate import FAILED, INCONCLUSIVE, Estimate, Finding
-from cljax.analysis.record import Record
+from cljax.records.record import Record
 
 FEWEST_BATCHES = 16
 

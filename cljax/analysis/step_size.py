@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cljax.analysis.estimate import FAILED, INCONCLUSIVE, Estimate, Finding, in_errors
-from cljax.analysis.record import COARSE_FACTOR, Record
+from cljax.records.record import COARSE_FACTOR, Record
 
 OFTEN_LIMITED = 0.01  # from this share of shortened steps on, the integrator loses its order
 _LARGEST_BIAS = 0.8  # in error bars; the rest is a margin for the noise of the estimate

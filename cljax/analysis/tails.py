@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cljax.analysis.estimate import FAILED, INCONCLUSIVE, Finding
-from cljax.analysis.record import TAIL_EDGES, Record
+from cljax.records.record import TAIL_EDGES, Record
 from cljax.settings import DRIFT_LIMIT
 
 FEWEST_SAMPLES = 4096

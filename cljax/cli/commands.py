@@ -16,9 +16,9 @@ from cljax.cli import inputs, tables
 from cljax.cli.messages import tell
 from cljax.cli.scan_file import read_scan_file
 from cljax.errors import CljaxError, InputError, NumericalError, OutputError
-from cljax.result import Result
-from cljax.scan_result import Scan
-from cljax.storage import export
+from cljax.results import export
+from cljax.results.result import Result
+from cljax.results.scan import Scan
 from cljax.storage.files import check_writable, write_atomically
 from cljax.text import format_params, parse_number
 
@@ -85,7 +85,7 @@ def scan(
     if out is None and not dry_run:
         raise InputError("Give a folder for the results with --out, or look first with --dry-run.")
     inputs.cache_compilations()
-    from cljax.scans import ScanJob
+    from cljax.methods.scan import ScanJob
 
     source, key = inputs.find_model(wanted.model, file.parent), wanted.options.pop("key")
     job = ScanJob(
@@ -157,7 +157,7 @@ def report(source: Path, out: Path | None, overwrite: bool) -> None:
 
 
 def models() -> None:
-    from cljax.model.tracing import parameter_names
+    from cljax.theory.tracing import parameter_names
 
     for name in cljax.models.__all__:
         factory = getattr(cljax.models, name)

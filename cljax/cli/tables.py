@@ -11,12 +11,12 @@ from rich.progress import Progress
 from rich.text import Text
 
 from cljax.analysis.estimate import Estimate
-from cljax.result import Result
-from cljax.scan_result import Scan
+from cljax.results.result import Result
+from cljax.results.scan import Scan
 from cljax.text import format_params, printable, with_error
 
 if TYPE_CHECKING:
-    from cljax.extrapolation import Extrapolation
+    from cljax.methods.extrapolate import Extrapolation
 
 _COLOURS = {"passed": "green", "inconclusive": "yellow", "failed": "red"}
 _LISTED = 20  # missing points that are named

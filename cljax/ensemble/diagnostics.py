@@ -4,12 +4,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from cljax.analysis.record import DENSITY_BINS, SHELLS, TAIL_BINS, TAIL_OFFSET, TAIL_SHIFT
-from cljax.dynamics.drift import Force, action_and_drift
-from cljax.dynamics.identities import dyson_residual, langevin_operator
-from cljax.ensemble.fast import over_walkers
+from cljax.arithmetic import over_walkers
 from cljax.ensemble.program import INTERVAL, ROUND, Block, Program
-from cljax.model.spaces import Flat
+from cljax.records.record import DENSITY_BINS, SHELLS, TAIL_BINS, TAIL_OFFSET, TAIL_SHIFT
+from cljax.samplers.drift import Force, action_and_drift
+from cljax.samplers.identities import dyson_residual, langevin_operator
+from cljax.spaces.space import Flat
 
 Sums = dict[str, Array]
 

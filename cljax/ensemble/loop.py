@@ -9,14 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from cljax.analysis.record import TAIL_BINS
-from cljax.dynamics.cooling import cool, unit_determinant
-from cljax.dynamics.drift import Force
-from cljax.dynamics.langevin import Walker
+from cljax.arithmetic import over_walkers
 from cljax.ensemble import diagnostics, measure, noise
-from cljax.ensemble.fast import over_walkers
 from cljax.ensemble.program import INTERVAL, ROUND, SAMPLE, Block, Program
-from cljax.model.spaces import Links
+from cljax.records.record import TAIL_BINS
+from cljax.samplers.cooling import cool, unit_determinant
+from cljax.samplers.drift import Force
+from cljax.samplers.langevin import Walker
+from cljax.spaces.space import Links
 
 COOLING_STEPS = 4  # in each interval
 GPU_UNROLL = 4

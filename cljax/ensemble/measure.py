@@ -5,10 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from cljax.dynamics.drift import Force
-from cljax.dynamics.langevin import Conditions
 from cljax.ensemble.program import Program
-from cljax.model.probes import FOURIER_MODES
+from cljax.samplers.drift import Force
+from cljax.samplers.langevin import Conditions
+from cljax.theory.probes import FOURIER_MODES
 
 Totals = dict[str, list[Array]]
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from cljax.ensemble.fast.elementary import small_sincos
+from cljax.arithmetic.elementary import small_sincos
 from cljax.errors import InputError
 from cljax.settings import Params
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from cljax.analysis.record import BATCHES
-from cljax.dynamics.langevin import Conditions, Langevin, Walker
-from cljax.dynamics.metropolis import Metropolis
-from cljax.model.spaces import component_count
-from cljax.model.tracing import TracedModel
+from cljax.records.record import BATCHES
+from cljax.samplers.langevin import Conditions, Langevin, Walker
+from cljax.samplers.metropolis import Metropolis
 from cljax.settings import Settings
+from cljax.spaces.space import component_count
+from cljax.theory.tracing import TracedModel
 
 INTERVAL = 16  # steps between measurements; their noise is drawn at once
 ROUND = 4  # intervals between the samples of the costlier checks

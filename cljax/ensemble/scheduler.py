@@ -12,13 +12,13 @@ from typing import Protocol
 import jax
 import numpy as np
 
-from cljax.analysis.record import ARRAYS, BATCHES
-from cljax.dynamics.langevin import Conditions, Walker
 from cljax.ensemble import hosts
 from cljax.ensemble.devices import Devices
 from cljax.ensemble.loop import Output
 from cljax.ensemble.noise import as_key
 from cljax.ensemble.program import SAMPLE, Block, Frame, Program
+from cljax.records.record import ARRAYS, BATCHES
+from cljax.samplers.langevin import Conditions, Walker
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from cljax.model.definition import Model
 from cljax.settings import MAX_COMPONENTS, Params, whole_number
+from cljax.theory.model import Model
 
 
 def bose_gas(size: int = 4, dimensions: int = 4) -> Model:

@@ -9,8 +9,8 @@ from jax import Array
 from scipy.special import ive
 
 from cljax.errors import InputError
-from cljax.model.definition import Model
 from cljax.settings import MAX_COMPONENTS, Params, whole_number
+from cljax.theory.model import Model
 
 
 def thirring(sites: int = 8) -> Model:

@@ -5,8 +5,8 @@ from typing import Any
 import jax.numpy as jnp
 from scipy.special import gamma
 
-from cljax.model.definition import Function, Model
 from cljax.settings import Params
+from cljax.theory.model import Function, Model
 
 
 def _moments(*powers: int) -> dict[str, Function]:

@@ -8,9 +8,9 @@ import numpy as np
 from jax import Array
 
 from cljax.errors import NumericalError
-from cljax.model.definition import Model
-from cljax.model.spaces import SU
 from cljax.settings import Params
+from cljax.spaces.space import SU
+from cljax.theory.model import Model
 
 
 def _traces(matrix: Array) -> tuple[Any, Any]:

@@ -9,8 +9,8 @@ from jax import Array
 from scipy.special import ive, jv
 
 from cljax.errors import NumericalError
-from cljax.model.definition import Function, Model
 from cljax.settings import Params
+from cljax.theory.model import Function, Model
 
 
 def _determinant(z: Array, kappa: Array, mu: Array) -> Array:

@@ -10,7 +10,7 @@ from cljax.analysis import boundary, jackknife, tails
 from cljax.analysis.estimate import Estimate
 from cljax.errors import InputError
 from cljax.plots.drawing import PARTS, axes, plain
-from cljax.result import Result
+from cljax.results.result import Result
 
 if TYPE_CHECKING:
     pass

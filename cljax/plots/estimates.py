@@ -13,13 +13,13 @@ import cljax
 from cljax.analysis.estimate import Estimate
 from cljax.errors import CljaxError, InputError, suggestion
 from cljax.plots.drawing import PARTS, axes, axis_label, error_bars, larger_part, panels, plain
-from cljax.result import Result
-from cljax.scan_result import Scan
+from cljax.results.result import Result
+from cljax.results.scan import Scan
 from cljax.settings import Params
 from cljax.text import format_params
 
 if TYPE_CHECKING:
-    from cljax.extrapolation import Extrapolation
+    from cljax.methods.extrapolate import Extrapolation
 
 
 def exact_value(model: Any, params: Params, name: str, element: int = 0) -> complex:

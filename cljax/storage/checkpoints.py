@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cljax.analysis.record import ARRAYS, Record
 from cljax.errors import InputError
+from cljax.records.record import ARRAYS, Record
 from cljax.settings import Params, Settings
 from cljax.storage import netcdf
 from cljax.storage.records import from_entry, to_entry

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cljax.analysis.record import Record
 from cljax.errors import InputError, OutputError
+from cljax.records.record import Record
 from cljax.settings import Params, Settings
 from cljax.storage import checkpoints, netcdf
 from cljax.storage.files import check_writable, write_atomically

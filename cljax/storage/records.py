@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cljax.analysis.estimate import Estimate, element_labels
-from cljax.analysis.record import ARRAYS, Record
+from cljax.records.record import ARRAYS, Record
 from cljax.settings import Params, Settings, checked_params
 from cljax.storage import netcdf
 from cljax.text import format_params, printable

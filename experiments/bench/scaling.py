@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import cljax
-from cljax.waves import CHECKPOINT_SECONDS
+from cljax.runner.waves import CHECKPOINT_SECONDS
 from experiments.bench.throughput import LINK, PAPERS_FOUR, best, ours
 from experiments.tables import print_table
 

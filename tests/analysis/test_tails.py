@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cljax.analysis.record import TAIL_EDGES
 from cljax.analysis.tails import Tail
+from cljax.records.record import TAIL_EDGES
 
 COUNT = 1_000_000
 

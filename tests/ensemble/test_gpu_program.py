@@ -9,8 +9,8 @@ import pytest
 import cljax
 from cljax.ensemble import loop, scheduler
 from cljax.ensemble.devices import Devices
-from cljax.ensemble.pilot import Pilot
-from cljax.ensemble.points import Point, Study
+from cljax.runner.pilot import Pilot
+from cljax.runner.points import Point, Study
 
 
 @pytest.fixture

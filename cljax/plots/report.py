@@ -1,0 +1,175 @@
+"""One self-contained HTML page for a referee: estimates, checks and how to rerun."""
+
+import base64
+import hashlib
+import io
+import os
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from cljax import plots
+from cljax.analysis.estimate import VERDICTS, Estimate
+from cljax.results.result import Result
+from cljax.results.scan import Scan
+from cljax.storage.files import write_atomically
+from cljax.text import format_params, printable
+
+DETAILED_POINTS = 6  # of a scan, the worst first
+PLOTTED_OBSERVABLES = 16
+
+_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem }
+table { border-collapse: collapse; margin: 1rem 0 }
+td, th { border-bottom: 1px solid #ddd; padding: .25rem .7rem; text-align: left }
+img { max-width: 100% } pre { background: #f4f4f4; padding: .8rem; overflow-x: auto }
+.passed { color: #17692d } .inconclusive { color: #8a5a00 } .failed { color: #b3261e }
+"""
+_MEANING = (
+    "“passed” means that no check found a problem; it is not a proof. “inconclusive” means that a "
+    "check could not decide, and “failed” that one found a problem. Errors are jackknife standard "
+    "errors over batches of independent walkers."
+)
+
+
+def write_report(
+    source: Result | Scan, path: str | os.PathLike[str], *, overwrite: bool = False
+) -> None:
+    """Write the page for a result or a scan. It loads nothing from elsewhere."""
+    title = source.title if isinstance(source, Result) else str(source)
+    with warnings.catch_warnings(action="ignore"):  # a failed run may have nothing to draw
+        body = _result(source) if isinstance(source, Result) else _scan(source)
+    page = (
+        f'<!doctype html><meta charset="utf-8"><title>{escape(title)}</title>'
+        f"<style>{_STYLE}</style><h1>{escape(title)}</h1><p>{_MEANING}</p>{body}\n"
+    )
+    write_atomically(Path(path), page.encode(), overwrite=overwrite)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    def cell(value: Any) -> str:
+        style = f' class="{value}"' if value in VERDICTS else ""
+        return f"<td{style}>{escape(printable(str(value)))}</td>"
+
+    head = "".join(f"<th>{escape(name)}</th>" for name in header)
+    body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in rows)
+    return f"<table><tr>{head}</tr>{body}</table>"
+
+
+def _image(figure: Figure, description: str) -> str:
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=90)
+    encoded = base64.b64encode(png.getvalue()).decode()
+    return f'<img alt="{escape(description)}" src="data:image/png;base64,{encoded}">'
+
+
+def _section(heading: str, text: str, panels: Sequence[Callable[..., Any]]) -> str:
+    if not panels:
+        return ""
+    return f"<h3>{heading}</h3><p>{text}</p>{_image(plots.panels(panels), heading)}"
+
+
+def _estimates(result: Result) -> str:
+    rows: list[tuple[str, Estimate]] = [row for name, e in result.items() for row in e.rows(name)]
+    if result.average_phase is not None:
+        rows.append(("average phase", result.average_phase))
+    reasons = list(dict.fromkeys(reason for _, estimate in rows for reason in estimate.reasons))
+    table = _table(
+        ["observable", "estimate", "verdict", "reasons"],
+        (
+            [label, e.text, e.verdict, ", ".join(str(reasons.index(r) + 1) for r in e.reasons)]
+            for label, e in rows
+        ),
+    )
+    return f"{table}<ol>{''.join(f'<li>{escape(reason)}</li>' for reason in reasons)}</ol>"
+
+
+def _result(result: Result) -> str:
+    arrays = result.record.arrays
+    finite = [name for name in result if np.isfinite(result[name].mean).all()][:PLOTTED_OBSERVABLES]
+    smooth = [name for name in finite if result[name].boundary_term is not None]
+    has_checks = "drift_counts" in arrays
+    sections = [
+        _section(
+            "Where the walkers are",
+            "P(x, y), and for one variable the flow lines of the drift.",
+            [partial(plots.density, result)] * ("density" in arrays),
+        ),
+        _section(
+            "Tails",
+            "The method needs both to fall at least exponentially. A straight line is a power law.",
+            [partial(plots.tail, result)] * has_checks,
+        ),
+        _section(
+            "Residuals and step size",
+            "Residuals fail above the dashed line, and the step-size bias above the dotted one.",
+            [partial(plots.residuals, result)] * has_checks,
+        ),
+        _section(
+            "Boundary terms",
+            "Each must level off at zero as the cutoff on |y| grows.",
+            [partial(plots.boundary_term, result, name) for name in smooth],
+        ),
+        _section(
+            "Stationarity",
+            "Early and late averages must agree.",
+            [partial(plots.history, result, name) for name in finite],
+        ),
+    ]
+    return _estimates(result) + "".join(sections) + _rerun(result)
+
+
+def _rerun(result: Result) -> str:
+    record = result.record
+    settings = {k: v for k, v in vars(record.settings).items() if k not in ("device", "piece")}
+    options = {"key": record.seed, "observables": list(result), **settings}
+    if "start" in record.arrays and record.arrays["start"].size == 1:
+        options["start"] = record.arrays["start"].item()
+    params = {name: np.asarray(value).tolist() for name, value in record.params.items()}
+    lines = [f"    {name}={value!r}," for name, value in options.items()]
+    if record.kernel != "none":
+        lines.append(f"    kernel=...,  # the run had a {record.kernel} kernel")
+    if "start" in record.arrays and "start" not in options:
+        lines.append('    start=...,  # flattened in the result file, as "start"')
+    call = "\n".join([f"cljax.run(\n    model,\n    {params!r},", *lines, ")"])
+    facts = {
+        "model": record.model,
+        "fingerprint of the model": hashlib.sha256(
+            record.arrays["fingerprint"].astype(np.complex64).tobytes()
+        ).hexdigest()[:16],
+        "lost walkers": record.lost_walkers,
+        "steps shortened by step control": f"{result.limited_share:.2g}",
+        "device": record.device,
+        "wall time": f"{record.seconds:.3g} s",
+        **record.versions,
+    }
+    return f"<h3>To rerun</h3><pre>{escape(call)}</pre>{_table(['', ''], facts.items())}"
+
+
+def _scan(scan: Scan) -> str:
+    rows, ranks = [], []
+    for result in scan:
+        point = format_params(result.params)
+        ranks.append(-VERDICTS.index(result.verdict))
+        for name, estimate in result.items():
+            rows += [
+                [point, label, e.text, e.verdict, ", ".join(f.check for f in e.findings)]
+                for label, e in estimate.rows(name)
+            ]
+    rows += [[format_params(params), "", reason, "no answer", ""] for params, reason in scan.failed]
+    rows += [[format_params(params), "", "", "missing", ""] for params in scan.missing]
+    page = _image(plots.overview(scan), "The scan") if len(scan) and scan.grid.over else ""
+    page += _table(["point", "observable", "estimate", "verdict", "checks that object"], rows)
+    if len(scan) > DETAILED_POINTS:
+        page += (
+            f"<p>The checks follow for the {DETAILED_POINTS} points with the worst verdicts.</p>"
+        )
+    for index in sorted(np.argsort(ranks, kind="stable")[:DETAILED_POINTS].tolist()):
+        page += f"<h2>{escape(scan[index].title)}</h2>{_result(scan[index])}"
+    return page

@@ -1,0 +1,1 @@
+"""Request → plan → running state → record, with checkpoints."""

@@ -1,0 +1,1 @@
+"""All geometry: where a walker lives, starts and moves."""

@@ -9,12 +9,14 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.core import ShapedArray
+from jax.extend.core import JaxprEqn, Literal, Var
 
 UNROLLED_TERMS = 16  # contractions up to this long become sums of products
 
@@ -27,6 +29,11 @@ _UNCHANGED = {
     *("squeeze", "rev", "split", "unstack", "concatenate", "stack", "cumsum"),
     *("reduce_sum", "reduce_max", "reduce_min", "reduce_and", "reduce_or"),
 }
+
+
+def aval_of(var: Var | Literal) -> ShapedArray:
+    """The shape and dtype that a variable has for one walker."""
+    return cast(ShapedArray, var.aval)
 
 
 def width(arrays: Sequence[Any]) -> int:
@@ -48,9 +55,10 @@ def stored(array: Any) -> Any:
     return array if width([array]) == 1 else lax.optimization_barrier(array)
 
 
-def bind(equation: Any, args: Sequence[Any]) -> list[Any]:
+def bind(equation: JaxprEqn, args: Sequence[Any]) -> list[Any]:
     name, params, walkers = equation.primitive.name, equation.params, width(args)
-    shapes, out = [var.aval.shape for var in equation.invars], equation.outvars[0].aval.shape
+    shapes = [aval_of(var).shape for var in equation.invars]
+    out = aval_of(equation.outvars[0]).shape if equation.outvars else ()
 
     def plain(*operands: Any) -> list[Any]:
         result = equation.primitive.bind(*operands, **params)
@@ -94,15 +102,15 @@ def _unshared(array: Any, shape: tuple[int, ...]) -> Any:
     return array if jnp.shape(array) == shape else array.reshape(shape)
 
 
-def contraction_length(equation: Any) -> int:
+def contraction_length(equation: JaxprEqn) -> int:
     (contracted, _), _ = equation.params["dimension_numbers"]
-    return math.prod(equation.invars[0].aval.shape[axis] for axis in contracted)
+    return math.prod(aval_of(equation.invars[0]).shape[axis] for axis in contracted)
 
 
-def term_selectors(equation: Any) -> list[tuple[Callable[[Any], Any], ...]]:
+def term_selectors(equation: JaxprEqn) -> list[tuple[Callable[[Any], Any], ...]]:
     """For each term of a `dot_general`, how to cut its two factors out of the operands."""
     contracted, batch = equation.params["dimension_numbers"]
-    shapes = [var.aval.shape for var in equation.invars]
+    shapes = [aval_of(var).shape for var in equation.invars]
     free = [
         [axis for axis in range(len(shape)) if axis not in (*contracted[side], *batch[side])]
         for side, shape in enumerate(shapes)

@@ -169,5 +169,5 @@ def argument(x: Array, y: Array) -> Array:
     angle = t * _polynomial(t * t, [(-1) ** n / (2 * n + 1) for n in range(terms)])
     angle += choose(math.pi / 8, math.pi / 4)
     angle = jnp.where(abs(y) > abs(x), math.pi / 2 - angle, angle)
-    angle = jnp.where(x < 0, math.pi - angle, angle)
+    angle = jnp.where(_bits(x) < 0, math.pi - angle, angle)
     return jnp.where(_bits(y) < 0, -angle, angle)

@@ -1,4 +1,8 @@
-"""Complex arithmetic on (re, im) pairs. A part that is known to vanish costs nothing."""
+"""Complex arithmetic on (re, im) pairs. A part that is known to vanish costs nothing.
+
+The results' zeros may have either sign. The functions with a cut take JAX's side of it, given
+operands whose zeros are JAX's.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -152,6 +156,17 @@ def tan(z: Pair, dtype: Any) -> Pair:
 def log(z: Pair, dtype: Any) -> Pair:
     re, im = z.dense(dtype)
     return Pair(elementary.log_modulus(re, im), elementary.argument(re, im))
+
+
+def sqrt(z: Pair, dtype: Any) -> Pair:
+    """The principal root. As in JAX, and unlike `power`, √(−1 ± 0i) = +i for either zero."""
+    re, im = z.dense(dtype)
+    scale = elementary.normaliser(re, im)
+    half_modulus = jnp.sqrt((re * scale) ** 2 + (im * scale) ** 2) / 2 / scale
+    larger = jnp.sqrt(half_modulus + abs(re) / 2)
+    smaller = abs(im) / jnp.where(larger == 0, 1, 2 * larger)
+    height = jnp.where(re < 0, larger, smaller)
+    return Pair(jnp.where(re < 0, smaller, larger), jnp.where(im < 0, -height, height))
 
 
 def power(z: Pair, exponent: Pair, dtype: Any) -> Pair:

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cljax.arithmetic import elementary, over_walkers
-from cljax.ensemble.devices import double_precision
+from cljax.backend.scope import double_precision
 
 WALKERS = 16
 SCALAR = {

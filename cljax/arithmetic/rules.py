@@ -1,0 +1,138 @@
+"""What each complex primitive does to pairs."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.core import ShapedArray
+from jax.extend.core import JaxprEqn, Literal
+
+from cljax.arithmetic import batching, pairs
+from cljax.arithmetic.batching import aval_of
+from cljax.arithmetic.pairs import Pair, Part
+from cljax.arithmetic.values import Value, filled, is_complex, real_dtype, width
+
+_UNARY = {
+    name: getattr(pairs, name)
+    for name in ("conj", "exp", "log", "sqrt", "cos", "sin", "tan", "cosh", "sinh", "tanh")
+}
+_ARITHMETIC: dict[str, Callable[..., Pair]] = {
+    "add": operator.add,
+    "add_any": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "neg": operator.neg,
+}
+# These only move or add elements, so they act on each part alone.
+_LINEAR = {
+    *("broadcast_in_dim", "reshape", "squeeze", "transpose", "rev", "copy", "select_n"),
+    *("slice", "split", "dynamic_slice", "dynamic_update_slice", "gather"),
+    *("concatenate", "stack", "unstack", "tile", "pad", "reduce_sum", "cumsum"),
+}
+_CONVERSIONS = {"real", "imag", "complex", "conj", "convert_element_type"}
+
+
+def rounds_as_jax(equation: JaxprEqn) -> bool:
+    """Whether the rule for an equation does the same real operations as JAX."""
+    name = equation.primitive.name
+    if name == "div":  # XLA too multiplies by the reciprocal of a constant
+        return isinstance(equation.invars[1], Literal)
+    return name in _ARITHMETIC or name in _LINEAR or name in _CONVERSIONS
+
+
+def on_pairs(equation: JaxprEqn, args: list[Any]) -> list[Value] | None:
+    """The results of an equation whose complex operands are pairs, or None if it has no rule."""
+    name = equation.primitive.name
+    if name in ("real", "imag"):
+        return [filled(args[0].re if name == "real" else args[0].im, aval_of(equation.outvars[0]))]
+    if not equation.outvars or not is_complex(out := aval_of(equation.outvars[0])):
+        return None
+    if _is_linear(equation):
+        return _part_by_part(equation, args)
+    if name == "complex":
+        return [Pair(*args)]
+    if name == "convert_element_type":
+        value = args[0] if isinstance(args[0], Pair) else Pair(args[0], None)
+        return [value.map(lambda part: part.astype(real_dtype(out)))]
+    result = _arithmetic(equation, args) if all(isinstance(arg, Pair) for arg in args) else None
+    return None if result is None else [result]
+
+
+def shifted(value: Any, aval: ShapedArray, sources: np.ndarray) -> Pair:
+    """A pair's elements, looked up at the flat indices `sources`."""
+
+    def moved(part: Part) -> Array:
+        rows = jnp.reshape(batching.stored(filled(part, aval)), (aval.size, -1))
+        return rows.at[sources.ravel()].get(mode="promise_in_bounds").reshape(*sources.shape, -1)
+
+    return value.map(moved)
+
+
+def _is_linear(equation: JaxprEqn) -> bool:
+    fill = equation.params.get("fill_value")  # a gather would write it into both parts
+    return equation.primitive.name in _LINEAR and (not fill or np.isnan(fill))
+
+
+def _part_by_part(equation: JaxprEqn, args: list[Value]) -> list[Value]:
+    def on(part: str) -> list[Part]:
+        if all(getattr(arg, part) is None for arg in args if isinstance(arg, Pair)):
+            return [None] * len(equation.outvars)
+        operands = [
+            filled(getattr(arg, part), aval_of(var)) if isinstance(arg, Pair) else arg
+            for arg, var in zip(args, equation.invars, strict=True)
+        ]
+        return batching.bind(equation, operands)
+
+    return [Pair(re, im) for re, im in zip(on("re"), on("im"), strict=True)]
+
+
+def _dot(equation: JaxprEqn, args: list[Pair]) -> Pair:
+    """A short contraction as a sum of products, which vectorises over walkers."""
+
+    def factor(select: Callable[[Array], Array], operand: Pair, aval: ShapedArray) -> Pair:
+        return operand.map(lambda part: select(filled(part, aval)))
+
+    avals, args = [aval_of(var) for var in equation.invars], list(map(_stored, args))
+    selectors = batching.term_selectors(equation)
+    return _stored(batching.total([operator.mul(*map(factor, s, args, avals)) for s in selectors]))
+
+
+def _stored(value: Pair) -> Pair:
+    return value.map(batching.stored)
+
+
+def _arithmetic(equation: JaxprEqn, args: list[Pair]) -> Pair | None:
+    name, params, out = equation.primitive.name, equation.params, aval_of(equation.outvars[0])
+    dtype = real_dtype(out)
+    if name in ("add", "sub", "mul", "div"):  # an operand that is broadcast is read many times
+        sizes = [aval_of(var).size for var in equation.invars]
+        args = [
+            _stored(arg) if size < out.size else arg for arg, size in zip(args, sizes, strict=True)
+        ]
+    is_shared_scalar = [
+        width(arg) == 1 and not aval_of(var).shape
+        for arg, var in zip(args, equation.invars, strict=True)
+    ]
+    if name in ("add", "sub") and sum(is_shared_scalar) == 1:
+        terms = (args[0], args[1] if name == "add" else -args[1])
+        return replace(terms[0] + terms[1], terms=terms)
+    if (
+        name == "dot_general"
+        and 0 < batching.contraction_length(equation) <= batching.UNROLLED_TERMS
+    ):
+        return _dot(equation, args)
+    if name in _ARITHMETIC:
+        return _ARITHMETIC[name](*args)
+    if name in _UNARY:
+        return _UNARY[name](args[0], dtype)
+    if name == "div":
+        return args[0] * pairs.reciprocal(args[1], dtype)
+    if name in ("integer_pow", "square"):
+        return pairs.integer_power(args[0], params.get("y", 2), dtype)
+    if name == "pow":
+        return pairs.power(args[0], args[1], dtype)
+    return None

@@ -26,7 +26,7 @@ paper: $(VENV)/installed
 gallery calibration accuracy: $(VENV)/installed
 	$(BIN)/python -m experiments.$@
 
-# Installs nothing: it needs only a Python with jax, numpy and scipy, and nvcc.
+# Installs nothing: it needs only a Python with jax, scipy, lazy_loader and cloudpickle, and nvcc.
 gpu-check:
 	$(PYTHON) -m experiments.gpu_check
 

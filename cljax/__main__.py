@@ -1,3 +1,3 @@
-from cljax.cli.main import main
+from cljax.cli.start import main
 
 main()

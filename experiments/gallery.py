@@ -9,7 +9,6 @@ import numpy as np
 
 import cljax
 from cljax import models, plots
-from cljax.text import format_params
 from experiments.figures import STYLE
 
 BOSE_MUS = [0, 0.4, 0.8, 1.0, 1.1, 1.2, 1.35, 1.5]
@@ -46,7 +45,8 @@ def draw(name, folder):
     figure = plots.panels(
         [lambda ax: plots.scan(scan, observable, model=factory, part=part, ax=ax)]
     )
-    figure.suptitle(f"{name}  {format_params(params)}", fontsize=11)
+    fixed = " ".join(f"{parameter}={value:g}" for parameter, value in params.items())
+    figure.suptitle(f"{name}  {fixed}", fontsize=11)
     figure.savefig(folder / f"{name}.png", dpi=100)
     (folder / f"{name}.csv").write_text(scan.to_csv(), encoding="utf-8")
     passed = [result for result in scan if result.verdict == "passed"]

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import settings
 
 import cljax
-from cljax.ensemble.devices import double_precision
+from cljax.backend.scope import double_precision
 from tests.support import QUARTIC
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -1,10 +1,20 @@
 import contextlib
 import subprocess
 import sys
+from pathlib import Path
+from unittest import mock
 
 import jax
 import numpy as np
 
+import cljax
+from cljax.records import schema
+from cljax.runner.course import Course
+from cljax.theory.evaluation import Evaluator
+from cljax.theory.tracing import trace
+
+FORMAT_1 = Path(__file__).parent / "data" / "format_1"
+Z = {"z": lambda z, p: z}
 QUARTIC = {"sigma": 1 + 1j, "lam": 1}
 QUARTIC_Z2 = 0.428142 - 0.148010j
 SHORT = {"walkers": 1024, "dt": 0.02, "t_therm": 2, "t_measure": 6}
@@ -22,11 +32,27 @@ def checks(estimate):
     return {finding.check for finding in estimate.findings}
 
 
+def arrays(result):
+    """A result's arrays, by their names in a file."""
+    return schema.from_record(result.record).arrays
+
+
+def altered(result, change):
+    """The result after `change` has edited its stored facts and arrays."""
+    facts, stored, _ = schema.from_record(result.record)
+    change(facts, stored)
+    return cljax.Result(schema.to_record(schema.Entry(facts, stored)))
+
+
+def evaluator(model, params=None):
+    return Evaluator(trace(model, params or {}), params or {}, jax.devices()[0])
+
+
 def assert_same(first, second):
     """Two results with the same sums, bit for bit."""
-    assert first.record.arrays.keys() == second.record.arrays.keys()
-    for name, array in first.record.arrays.items():
-        np.testing.assert_array_equal(array, second.record.arrays[name], name)
+    assert arrays(first).keys() == arrays(second).keys()
+    for name, array in arrays(first).items():
+        np.testing.assert_array_equal(array, arrays(second)[name], name)
     assert first.to_csv() == second.to_csv()
 
 
@@ -44,6 +70,19 @@ def compilations():
         yield seen
     finally:
         jax.monitoring.unregister_event_duration_listener(listen)
+
+
+@contextlib.contextmanager
+def walker_steps():
+    """A list that gains the walker-steps of each ensemble's segments, pilots aside."""
+    seen, absorb = [], Course.absorb
+
+    def counted(course, segment, harvest):
+        seen.append(segment.steps * course.ensemble.walkers)
+        absorb(course, segment, harvest)
+
+    with mock.patch.object(Course, "absorb", counted):
+        yield seen
 
 
 def python(*arguments, **options):

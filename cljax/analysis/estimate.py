@@ -1,18 +1,30 @@
 """A number with its errors and its verdict."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cljax.text import with_error
+from cljax.common.text import with_error
 
 PASSED, INCONCLUSIVE, FAILED = VERDICTS = ("passed", "inconclusive", "failed")
 
 
 class Finding(NamedTuple):
-    """What one check objects to. The reason says what was seen, what it implies, what to try."""
+    """What one check objects to.
+
+    Attributes:
+        check: Its name, such as "drift_tail".
+        verdict: "inconclusive" or "failed".
+        reason: What was seen, what it implies, and what to try.
+
+    Example:
+        >>> result = cljax.run(cljax.models.gaussian(), {"sigma": 1}, key=1, checks=False)
+        >>> [finding.check for finding in result["z2"].findings]
+        ['checks_off']
+    """
 
     check: str
     verdict: str
@@ -37,6 +49,10 @@ class Estimate:
         boundary_term: B₁ = ⟨L O⟩ at its plateau. Zero for a right run.
         boundary_bias: B₁²/B₂, if B₂ was asked for. `corrected` is `mean` minus this.
         dyson_residual: ⟨O′ + K O⟩. Zero for a right run.
+
+    Example:
+        >>> cljax.Estimate(0.4563 - 1e-4j, err_re=2e-4, err_im=3e-4).text
+        '0.4563(2) - 0.0001(3)i'
     """
 
     mean: Any
@@ -102,6 +118,11 @@ class Estimate:
             **nested,
         )
 
+    def __iter__(self) -> Iterator["Estimate"]:
+        if not np.ndim(self.mean):
+            raise TypeError("This estimate is one number, not an array. Its value is .mean.")
+        return (self[index] for index in range(len(self.mean)))
+
     def elements(self, name: str) -> list[tuple[str, "Estimate"]]:
         """Scalar estimates with their labels: `name` itself, or name[0], name[1] and so on."""
         return [(label, self[index]) for label, index in element_labels(name, np.shape(self.mean))]
@@ -119,13 +140,19 @@ class Estimate:
     def text(self) -> str:
         """The number alone, as in 0.4563(2) - 0.0001(3)i."""
         if np.ndim(self.mean):
-            return f"[{', '.join(self[i].text for i in range(len(self.mean)))}]"
+            return f"[{', '.join(element.text for element in self)}]"
         imaginary = with_error(self.mean.imag, self.err_im)
         sign = "-" if imaginary.startswith("-") else "+"
         return f"{with_error(self.mean.real, self.err_re)} {sign} {imaginary.lstrip('-')}i"
 
     def __repr__(self) -> str:
         return f"{self.text} [{self.verdict}]"
+
+    def __format__(self, spec: str) -> str:
+        """Width and alignment, as in f"{estimate:>40}". The error sets the number of digits."""
+        if re.fullmatch(r"(.?[<>^])?\d*s?", spec):
+            return format(repr(self), spec)
+        raise TypeError(f"An estimate takes a width, not {spec!r}. Format its .mean for that.")
 
 
 def element_labels(name: str, shape: tuple[int, ...]) -> list[tuple[str, tuple[int, ...]]]:

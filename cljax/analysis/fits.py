@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import chi2
 
 from cljax.analysis.estimate import Estimate
 
@@ -20,7 +19,9 @@ class Fit(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        return float(chi2.sf(self.chi2, self.dof)) if self.dof else np.nan
+        from scipy.special import chdtrc  # reading a result need not wait for SciPy
+
+        return float(chdtrc(self.dof, self.chi2)) if self.dof else np.nan
 
 
 def fit_power(dts: Sequence[float], estimates: Sequence[Estimate], order: float) -> Fit:

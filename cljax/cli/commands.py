@@ -1,39 +1,41 @@
 """What each command does. One with a `--strict` option returns what it found."""
 
-import dataclasses
+import contextlib
+import functools
 import inspect
 import io
 import re
-import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cljax
 from cljax.analysis.estimate import PASSED
 from cljax.cli import inputs, tables
-from cljax.cli.messages import tell
-from cljax.cli.scan_file import read_scan_file
+from cljax.cli.scan_file import ScanFile, read_scan_file
+from cljax.cli.streams import page, tell
+from cljax.common.text import format_params, parse_number
 from cljax.errors import CljaxError, InputError, NumericalError, OutputError
-from cljax.results import export
+from cljax.records.schema import point_id
+from cljax.results.extrapolation import Extrapolation
 from cljax.results.result import Result
 from cljax.results.scan import Scan
-from cljax.storage.files import check_writable, write_atomically
-from cljax.text import format_params, parse_number
+from cljax.storage.files import check_place_for_picture, check_writable, write_atomically
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from cljax.theory.factory import ModelOrFactory
+
+_PICTURE_FORMATS = (".png", ".pdf", ".svg")
 
 
-def run(model: str, assignments: list[str] | None, csv: bool, json: bool, **given: Any) -> Any:
+def run(model: str, assignments: list[str] | None, csv: bool, json: bool, **given: Any) -> Result:
     params, options = inputs.parse_assignments(assignments or []), inputs.parse_options(given)
-    inputs.cache_compilations()
-    source = inputs.find_model(model)
-    try:
-        with tables.progress_bar("running") as progress:
-            result = cljax.run(source, params, progress=progress, **options)
-    except OutputError as error:
-        if error.result is not None:
-            _print(error.result, csv, json)
-        raise
+    source = inputs.model_for(model, options)
+    with _printed_if_unsaved(csv, json), tables.progress_bar("running") as progress:
+        result = cljax.run(source, params, progress=progress, **options)
     _print(result, csv, json, source)
     return result
 
@@ -46,27 +48,21 @@ def extrapolate(
     overwrite: bool,
     csv: bool,
     **given: Any,
-) -> Any:
+) -> Extrapolation:
     params, options = inputs.parse_assignments(assignments or []), inputs.parse_options(given)
     steps: Any = dts and [parse_number(step, "dts") for step in dts.split(",")]
     _check_picture(plot, overwrite)
-    inputs.cache_compilations()
-    source = inputs.find_model(model)
+    source = inputs.model_for(model, options)
     with tables.progress_bar("running") as progress:
         limit = cljax.extrapolate(source, params, dts=steps, progress=progress, **options)
-    first = limit.results[0]
-    if csv:
-        lost = sum(result.lost_walkers for result in limit.results)
-        at_zero = dataclasses.replace(first.settings, dt=0.0)
-        record = dataclasses.replace(first.record, settings=at_zero, lost_walkers=lost)
-        sys.stdout.write(export.to_csv(params, [(record, limit)]))
-    else:
-        tables.print_extrapolation(limit, _exact(source, first))
+    with page():
+        if csv:
+            print(limit.to_csv(), end="")
+        else:
+            tables.print_extrapolation(limit, _exact(source, limit.results[0]))
     if plot is not None:
-        draw = cljax.plots.extrapolation
-        _save_picture(
-            cljax.plots.panels([lambda ax, k=k: draw(limit, k, ax=ax) for k in limit]), plot
-        )
+        drawings = [functools.partial(cljax.plots.extrapolation, limit, name) for name in limit]
+        _save_picture(cljax.plots.panels(drawings), plot)
     return limit
 
 
@@ -78,71 +74,76 @@ def scan(
     checkpoint_every: float,
     csv: bool,
     json: bool,
-) -> Any:
+) -> Scan | None:
     wanted = read_scan_file(file)
     if not (numbers := re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", shard)):
         raise InputError(f"--shard takes I/N, as in 2/8 for the second of eight; got {shard!r}.")
     if out is None and not dry_run:
         raise InputError("Give a folder for the results with --out, or look first with --dry-run.")
-    inputs.cache_compilations()
-    from cljax.methods.scan import ScanJob
-
-    source, key = inputs.find_model(wanted.model, file.parent), wanted.options.pop("key")
-    job = ScanJob(
-        source, wanted.params, wanted.over, key, wanted.options, (int(numbers[1]), int(numbers[2]))
-    )
+    part = int(numbers[1]), int(numbers[2])
+    own = set(map(point_id, wanted.grid.shard(part)))
+    source = inputs.model_for(wanted.model, wanted.options, file.parent)
     if dry_run:
-        _print_forecast(job, out)
+        _print_forecast(source, wanted, part, out)
         return None
-    try:
-        with tables.progress_bar("scanning") as progress:
-            done = job.run(out, checkpoint_every, progress)
-    except OutputError as error:
-        if error.result is not None:
-            _print(error.result, csv, json)
-        raise
-    _print(done, csv, json)
-    ours = set(map(format_params, job.points))
-    if failed := [params for params, _ in done.failed if format_params(params) in ours]:
-        raise NumericalError(
-            f"{len(failed)} of {len(job.points)} points have no answer; the rest are saved."
+    with _printed_if_unsaved(csv, json), tables.progress_bar("scanning") as progress:
+        done = cljax.scan(
+            source,
+            next(iter(wanted.grid)),
+            over=wanted.over,
+            out=out,
+            shard=part,
+            checkpoint_every=checkpoint_every,
+            progress=progress,
+            **wanted.options,
         )
+    _print(done, csv, json)
+    if failed := sum(point_id(params) in own for params, _ in done.failed):
+        raise NumericalError(f"{failed} of {len(own)} points have no answer; the rest are saved.")
     return done
 
 
-def _print_forecast(job: Any, out: Path | None) -> None:
-    rows, total = [], 0.0
-    for params, settings, seconds in job.forecast(out):
-        total += seconds
+def _print_forecast(
+    model: "ModelOrFactory", wanted: ScanFile, shard: tuple[int, int], out: Path | None
+) -> None:
+    from cljax.backend.scope import double_precision
+    from cljax.runner.folder_job import FolderJob
+    from cljax.runner.forecast import forecast, peak_bytes
+    from cljax.runner.sweep import Sweep
+
+    options = dict(wanted.options)
+    with double_precision():
+        sweep = Sweep(model, wanted.grid, options.pop("key"), options, shard)
+        points = list(forecast(sweep, sweep.own if out is None else FolderJob(sweep, out).todo))
+    rows = []
+    for params, settings, seconds in points:
         if isinstance(settings, str):
             rows.append([format_params(params), "", "", "", "", f"no answer: {settings}"])
         else:
             numbers = (settings.walkers, settings.dt, settings.t_therm, settings.t_measure)
             rows.append([format_params(params), *(f"{n:.10g}" for n in numbers), f"{seconds:.2g}"])
-    tables.print_table(["point", "walkers", "dt", "t_therm", "t_measure", "seconds"], rows)
-    tables.say(
-        f"{len(rows)} of {len(job.points)} points to run: about {total:,.0f} s, and "
-        f"{job.peak_bytes / 1e6:,.0f} MB of memory beside JAX's own."
-    )
+    with page():
+        tables.print_table(["point", "walkers", "dt", "t_therm", "t_measure", "seconds"], rows)
+        tables.say(
+            f"{len(rows)} of {len(sweep.own)} points to run: about "
+            f"{sum(point.seconds for point in points):,.0f} s, and "
+            f"{peak_bytes(sweep) / 1e6:,.0f} MB of memory beside JAX's own."
+        )
 
 
-def show(source: Path, plot: Path | None, overwrite: bool, csv: bool, json: bool) -> Any:
+def show(source: Path, plot: Path | None, overwrite: bool, csv: bool, json: bool) -> Result | Scan:
     _check_picture(plot, overwrite)
     found = cljax.load(source)
     _print(found, csv, json)
-    if plot is not None:
-        plots = cljax.plots
-        if isinstance(found, Scan):
-            _save_picture(plots.overview(found), plot)
-        else:
-            parts = [
-                lambda ax, part=part: plots.result(found, part=part, ax=ax) for part in ("re", "im")
-            ]
-            _save_picture(plots.panels(parts), plot)
+    if plot is not None and isinstance(found, Scan):
+        _save_picture(cljax.plots.overview(found), plot)
+    elif plot is not None and isinstance(found, Result):
+        parts = [functools.partial(cljax.plots.result, found, part=part) for part in ("re", "im")]
+        _save_picture(cljax.plots.panels(parts), plot)
     return found
 
 
-def has_passed(command: str, found: Any) -> bool:
+def has_passed(command: str, found: Result | Scan | Extrapolation | None) -> bool:
     """For `--strict`. What a shard has not got to does not count against it."""
     if command == "show" and isinstance(found, Scan) and len(found) < len(found.grid):
         return False
@@ -157,31 +158,47 @@ def report(source: Path, out: Path | None, overwrite: bool) -> None:
 
 
 def models() -> None:
+    from cljax.backend.scope import double_precision
     from cljax.theory.tracing import parameter_names
 
-    for name in cljax.models.__all__:
-        factory = getattr(cljax.models, name)
-        sizes = [f"{k}={size.default}" for k, size in inspect.signature(factory).parameters.items()]
-        model = factory()
-        tables.say(f"{name}: {factory.__doc__.splitlines()[0]}")
-        tables.say(f"  parameters:  {', '.join([*parameter_names(model), *sizes])}")
-        tables.say(f"  observables: {', '.join(model.observables)}")
+    with page(), double_precision():
+        for name in cljax.models.__all__:
+            factory = getattr(cljax.models, name)
+            sizes = [f"{k}={v.default}" for k, v in inspect.signature(factory).parameters.items()]
+            model = factory()
+            tables.say(f"{name}: {factory.__doc__.splitlines()[0]}")
+            tables.say(f"  parameters:  {', '.join([*parameter_names(model), *sizes])}")
+            tables.say(f"  observables: {', '.join(model.observables)}")
 
 
-def _print(found: Result | Scan, csv: bool, json: bool, model: Any = None) -> None:
+@contextlib.contextmanager
+def _printed_if_unsaved(csv: bool, json: bool) -> Iterator[None]:
+    try:
+        yield
+    except OutputError as error:
+        if error.result is not None:
+            with contextlib.suppress(OutputError):  # the first cause is the one to name
+                _print(error.result, csv, json)
+        raise
+
+
+def _print(
+    found: Result | Scan, csv: bool, json: bool, model: "ModelOrFactory | None" = None
+) -> None:
+    with page():
+        if csv or json:
+            print(found.to_csv() if csv else found.to_json() + "\n", end="")
+        elif isinstance(found, Scan):
+            tables.print_scan(found)
+        else:
+            tables.print_result(found, {} if model is None else _exact(model, found))
     if csv or json:
-        sys.stdout.write(found.to_csv() if csv else found.to_json() + "\n")
-        for line in (
-            [tables.describe(found)] if isinstance(found, Result) else tables.scan_status(found)
-        ):
+        lines = tables.scan_status(found) if isinstance(found, Scan) else [tables.describe(found)]
+        for line in lines:
             tell(line)
-    elif isinstance(found, Scan):
-        tables.print_scan(found)
-    else:
-        tables.print_result(found, {} if model is None else _exact(model, found))
 
 
-def _exact(model: Any, result: Result) -> dict[str, Any]:
+def _exact(model: "ModelOrFactory", result: Result) -> dict[str, Any]:
     try:
         return cljax.exact(model, result.params, list(result))
     except NumericalError as error:
@@ -191,19 +208,17 @@ def _exact(model: Any, result: Result) -> dict[str, Any]:
     return {}
 
 
-def _check_picture(
-    path: Path | None, overwrite: bool, formats: Sequence[str] = (".png", ".pdf", ".svg")
-) -> None:
+def _check_picture(path: Path | None, overwrite: bool) -> None:
     if path is None:
         return
-    if path.suffix.lower() not in formats:
-        raise InputError(f"--plot takes a file that ends in {', '.join(formats)}; got {path}.")
-    if path.exists() and not overwrite:
-        raise OutputError(f"{path} exists already. Choose another name, or add --overwrite.")
+    if path.suffix.lower() not in _PICTURE_FORMATS:
+        formats = ", ".join(_PICTURE_FORMATS)
+        raise InputError(f"--plot takes a file that ends in {formats}; got {path}.")
+    check_place_for_picture(path, overwrite=overwrite)
     check_writable(path.parent)
 
 
-def _save_picture(figure: Any, path: Path) -> None:
+def _save_picture(figure: "Figure", path: Path) -> None:
     picture = io.BytesIO()
     figure.savefig(picture, format=path.suffix.lower()[1:], dpi=150)
     write_atomically(path, picture.getvalue(), overwrite=True)

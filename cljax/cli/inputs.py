@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import cljax
+from cljax.common.text import parse_number
 from cljax.errors import InputError, suggestion
-from cljax.text import parse_number
+from cljax.storage.files import as_path, reading
 
 NUMERIC_OPTIONS = (
     "walkers",
@@ -61,6 +62,16 @@ def parse_options(given: Mapping[str, Any]) -> dict[str, Any]:
     return options | {"key": seed}
 
 
+def model_for(name: str, options: Mapping[str, Any], folder: Path = Path()) -> Any:
+    """Start JAX as `options` ask, before the model's file can start it otherwise, and find it."""
+    cache_compilations()
+    if options.get("device") == "cpu":
+        from cljax.backend.scope import local_devices
+
+        local_devices("cpu")
+    return find_model(name, folder)
+
+
 def find_model(name: str, folder: Path = Path()) -> Any:
     """A built-in factory by name, or the model or factory FILE.py:NAME, relative to `folder`."""
     file, colon, attribute = name.rpartition(":")
@@ -70,9 +81,9 @@ def find_model(name: str, folder: Path = Path()) -> Any:
         if name not in cljax.models.__all__:
             raise InputError(f"Unknown model {name!r}. {suggestion(name, cljax.models.__all__)}")
         return getattr(cljax.models, name)
-    path = folder / Path(file).expanduser()
-    if not path.is_file():
-        raise InputError(f"The model's file {path} does not exist.")
+    path = folder / as_path(file)
+    with reading(path):
+        path.read_bytes()
     sys.path.append(str(path.resolve().parent))  # for its imports of neighbouring files
     namespace = _run_file(path)
     if attribute not in namespace:

@@ -1,8 +1,8 @@
 """The commands and their options. What they do is in `commands`, which loads only when needed."""
 
+import contextlib
 import gc
 import os
-import signal
 import sys
 import warnings
 from pathlib import Path
@@ -11,12 +11,13 @@ from typing import Annotated, Any
 import typer
 
 import cljax
-from cljax.cli.messages import tell
+from cljax.cli import start
+from cljax.cli.streams import page, tell
+from cljax.common.defaults import CHECKPOINT_SECONDS
 from cljax.errors import InputError, NumericalError, OutputError
 
 EXIT_CODES = {InputError: 2, NumericalError: 3, OutputError: 5}
 EXIT_NOT_PASSED = 4
-EXIT_INTERRUPTED = 75  # EX_TEMPFAIL: run the same command again
 
 app = typer.Typer(
     add_completion=False,
@@ -27,14 +28,16 @@ app = typer.Typer(
 
 
 def _option(help: str, metavar: str = "NUMBER") -> Any:
-    return typer.Option(help=help, metavar=metavar, show_default=False)
+    return typer.Option(help=help, metavar=metavar, show_default=False, readable=False)
 
 
 ModelName = Annotated[str, typer.Argument(help="A built-in model, or FILE.py:NAME.")]
 Assignments = Annotated[
     list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="Parameters and sizes.")
 ]
-Source = Annotated[Path, typer.Argument(help="A result file, or a scan's file or folder.")]
+Source = Annotated[
+    Path, typer.Argument(help="A result file, or a scan's file or folder.", readable=False)
+]
 Seed = Annotated[str | None, _option("The random seed. Default: 0.")]
 Walkers = Annotated[str | None, _option("Independent walkers, as in 1e6.")]
 Therm = Annotated[str | None, _option("Langevin time to discard. Default: from the action.")]
@@ -61,14 +64,15 @@ Every = Annotated[float, typer.Option(help="Seconds between checkpoints.", metav
 
 def _call(command: str, arguments: dict[str, Any]) -> None:
     is_strict = arguments.pop("strict", False)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        from cljax.cli import commands
+    if arguments.get("csv") and arguments.get("json"):
+        raise InputError("--csv and --json both take standard output. Choose one.")
+    from cljax.cli import commands
 
-        found = getattr(commands, command)(**arguments)
+    paths = {k: Path(os.path.expanduser(v)) for k, v in arguments.items() if isinstance(v, Path)}
+    try:
+        found = getattr(commands, command)(**arguments | paths)
     except KeyboardInterrupt:
-        tell("Stopped. With --out, the same command resumes.")
-        os._exit(EXIT_INTERRUPTED)  # without waiting for a thread that is still compiling
+        start.stop()
     if is_strict and not commands.has_passed(command, found):
         raise typer.Exit(EXIT_NOT_PASSED)
 
@@ -115,7 +119,7 @@ def run(
     out: Annotated[
         Path | None, _option("Save here; the same command then resumes.", "FILE")
     ] = None,
-    checkpoint_every: Every = 120,
+    checkpoint_every: Every = CHECKPOINT_SECONDS,
     csv: Csv = False,
     json: Json = False,
     strict: Strict = False,
@@ -161,7 +165,7 @@ def scan(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the points and their cost.")
     ] = False,
-    checkpoint_every: Every = 120,
+    checkpoint_every: Every = CHECKPOINT_SECONDS,
     csv: Csv = False,
     json: Json = False,
     strict: Strict = False,
@@ -203,7 +207,8 @@ def main() -> None:
     gc.set_threshold(100_000)  # imports and tracing make many objects, and little garbage
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
     try:
-        app(prog_name="cljax")
+        with page() if {"--help", "--version"} & {*sys.argv} else contextlib.nullcontext():
+            app(prog_name="cljax")
     except (InputError, NumericalError, OutputError) as error:
         tell(f"error: {error}")
-        sys.exit(EXIT_CODES[type(error)])
+        sys.exit(next(code for kind, code in EXIT_CODES.items() if isinstance(error, kind)))

@@ -1,29 +1,37 @@
 """Read a scan file: TOML, with numbers that TOML lacks in quotes."""
 
-import dataclasses
+import math
 import re
 import tomllib
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cljax.cli.inputs import NEVER_PARAMETERS, parse_options
+from cljax.common.inputs import whole_number
+from cljax.common.settings import Options
+from cljax.common.text import parse_number
 from cljax.errors import InputError, suggestion
-from cljax.settings import Settings, whole_number
-from cljax.storage.grid import MAX_POINTS
-from cljax.text import parse_number
+from cljax.records.grid import MAX_POINTS, Grid
 
 MAX_BYTES = 2**22
-_KEYS = ["model", "seed", "params", "observables", "start", "kernel"]
-_KEYS += [field.name for field in dataclasses.fields(Settings)]
+_KEYS = ["model", "seed", "params", *Options.__annotations__]
 
 
 class ScanFile(NamedTuple):
+    """`order` holds the parameters' names as the file has them."""
+
     model: str
     params: dict[str, Any]
     over: dict[str, list[Any]]
     options: dict[str, Any]
+    order: tuple[str, ...]
+
+    @property
+    def grid(self) -> Grid:
+        return Grid.checked(dict.fromkeys(self.order, 0) | self.params, self.over)
 
 
 def read_scan_file(path: Path) -> ScanFile:
@@ -49,7 +57,7 @@ def read_scan_file(path: Path) -> ScanFile:
             over[name] = [_number(name, value) for value in entry]
         else:
             params[name] = _number(name, entry)
-    return ScanFile(model.strip(), params, over, parse_options(content))
+    return ScanFile(model.strip(), params, over, parse_options(content), tuple(entries))
 
 
 def _parsed(path: Path) -> dict[str, Any]:
@@ -116,9 +124,18 @@ def _range(name: str, entry: dict[str, Any]) -> list[complex]:
         _number(f"{name}.{key}", entry[key]) for key in ("start", "stop", "count")
     )
     count = whole_number(f"{name}.count", count, limit=MAX_POINTS)
-    if not np.isfinite([start, stop]).all():
+    if not all(abs(end) < 1e308 for end in (start, stop)):
         raise InputError(f"The range of {name} must have finite ends.")
-    # Rounded, so that 0.6 is the same point in a finer range as in a coarser one.
-    digits = 14 - int(np.floor(np.log10(max(abs(start), abs(stop)) or 1)))
-    values = np.linspace(complex(start), complex(stop), count).tolist()
-    return [complex(round(value.real, digits), round(value.imag, digits)) for value in values]
+    parts = (_evenly_spaced(part(start), part(stop), count) for part in (np.real, np.imag))
+    return [complex(*value) for value in zip(*parts, strict=True)]
+
+
+def _evenly_spaced(start: float, stop: float, count: int) -> list[float]:
+    """In exact decimals, so that 0.6 is the same point in a finer range as in a coarser one."""
+    first, last = Fraction(repr(float(start))), Fraction(repr(float(stop)))
+    values = [float(first + (last - first) * n / max(count - 1, 1)) for n in range(count)]
+    # Points between the ends have 15 digits on the scale of the range, where that can hold them.
+    digits = 14 - math.floor(math.log10(max(abs(start), abs(stop)) or 1))
+    is_fine = abs(last - first) / count < 10.0 ** (3 - digits)
+    inner = [value if is_fine else round(value, digits) for value in values[1:-1]]
+    return [values[0], *inner, values[-1]][:count]

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from rich.console import Console
@@ -11,12 +11,10 @@ from rich.progress import Progress
 from rich.text import Text
 
 from cljax.analysis.estimate import Estimate
+from cljax.common.text import format_params, printable, with_error
+from cljax.results.extrapolation import Extrapolation
 from cljax.results.result import Result
 from cljax.results.scan import Scan
-from cljax.text import format_params, printable, with_error
-
-if TYPE_CHECKING:
-    from cljax.methods.extrapolate import Extrapolation
 
 _COLOURS = {"passed": "green", "inconclusive": "yellow", "failed": "red"}
 _LISTED = 20  # missing points that are named
@@ -121,14 +119,14 @@ def describe(result: Result) -> str:
     """Lost walkers, device, precision and throughput, in one line."""
     return (
         f"lost walkers: {result.lost_walkers:,}; {result.device}, {result.settings.precision}; "
-        f"{result.record.seconds:.1f} s, {result.throughput:.2e} walker-steps/s"
+        f"{result.seconds:.1f} s, {result.throughput:.2e} walker-steps/s"
     )
 
 
 def print_result(result: Result, exact: Mapping[str, Any]) -> None:
     settings = result.settings
-    method = settings.integrator if settings.is_langevin else "reweighting"
-    say(f"{result.title}, seed {result.record.seed}")
+    method = result.record.main.sampling.name
+    say(f"{result.title}, seed {result.record.subject.seed}")
     say(
         f"{settings.walkers:,} walkers, {method}, dt = {settings.dt:g}, "
         f"t_therm = {settings.t_therm:g}, t_measure = {settings.t_measure:g}"
@@ -138,6 +136,8 @@ def print_result(result: Result, exact: Mapping[str, Any]) -> None:
     say()
     if result.average_phase is not None:
         say(f"average phase: {result.average_phase.text}")
+    if result.acceptance is not None:
+        say(f"acceptance: {result.acceptance:.0%}")
     say(describe(result))
     notes.print()
     unprojected: dict[str, list[str]] = {}
@@ -148,9 +148,9 @@ def print_result(result: Result, exact: Mapping[str, Any]) -> None:
         say(f"No projection of {', '.join(names)}: {note}")
 
 
-def print_extrapolation(limit: "Extrapolation", exact: Mapping[str, Any]) -> None:
+def print_extrapolation(limit: Extrapolation, exact: Mapping[str, Any]) -> None:
     first = limit.results[0]
-    say(f"{first.title}, seed {first.record.seed}")
+    say(f"{first.title}, seed {first.record.subject.seed}")
     say(f"dt → 0 from {', '.join(f'{dt:g}' for dt in limit.dts)}, at order {limit.order}")
     say()
     notes = _print_estimates(limit, exact, first.record.rounding)
@@ -168,8 +168,7 @@ def print_extrapolation(limit: "Extrapolation", exact: Mapping[str, Any]) -> Non
         ),
     )
     say()
-    lost = sum(result.lost_walkers for result in limit.results)
-    say(f"lost walkers: {lost:,}; {first.device}, {first.settings.precision}")
+    say(f"lost walkers: {limit.lost_walkers:,}; {first.device}, {first.settings.precision}")
     notes.print()
 
 

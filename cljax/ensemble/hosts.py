@@ -1,58 +1,56 @@
-"""One ensemble over the processes of `jax.distributed`. With one process these do nothing.
+"""One run over the processes of `jax.distributed`. With one process these cost nothing.
 
-Block b of every ensemble lives on process b mod n. Sums are shared after each segment, and the
-walkers themselves only for a checkpoint.
+Every process must make the same calls, in the same order.
 """
 
-from typing import Any
+import pickle
+from collections.abc import Callable
+from typing import TypeVar
 
 import jax
 import numpy as np
 
+from cljax.errors import CljaxError
 
-def is_first() -> bool:
-    """Whether this process writes the files."""
-    return jax.process_index() == 0
-
-
-def owns(block_number: int) -> bool:
-    return block_number % jax.process_count() == jax.process_index()
+Value = TypeVar("Value")
 
 
 def count() -> int:
-    return jax.process_count()
+    return jax.process_count() if jax.distributed.is_initialized() else 1
 
 
-def summed(tree: Any) -> Any:
-    """Arrays added over the processes. Every process must call this, with the same shapes."""
+def index() -> int:
+    return jax.process_index() if jax.distributed.is_initialized() else 0
+
+
+def from_each(value: Value) -> list[Value]:
+    """Every process's `value`, on every process. For sums and messages, not for walkers."""
     if count() == 1:
-        return tree
-    from jax.experimental import multihost_utils
+        return [value]
+    from jax.experimental.multihost_utils import process_allgather
 
-    leaves, structure = jax.tree.flatten(tree)
-    leaves = [np.asarray(leaf) for leaf in leaves]
-    packed = np.concatenate([leaf.ravel().astype(complex) for leaf in leaves]).view(float)
-    total = np.sum(multihost_utils.process_allgather(packed), axis=0).view(complex)
-    parts = np.split(total, np.cumsum([leaf.size for leaf in leaves])[:-1])
-    restored = [
-        (part if leaf.dtype.kind == "c" else part.real).astype(leaf.dtype).reshape(leaf.shape)
-        for part, leaf in zip(parts, leaves, strict=True)
-    ]
-    return jax.tree.unflatten(structure, restored)
+    message = np.frombuffer(pickle.dumps(value), np.uint8)
+    longest = int(process_allgather(np.int32(message.size)).max())
+    padded = np.pad(message, (0, (1 << longest.bit_length()) - message.size))  # few compilations
+    return [pickle.loads(row.tobytes()) for row in process_allgather(padded)]
 
 
 def anywhere(flag: bool) -> bool:
     """Whether `flag` holds on any process, so that all of them act alike."""
-    return bool(summed(np.float64(flag)))
+    return any(from_each(flag))
 
 
-def wait_for_all() -> None:
-    anywhere(False)
+def together(action: Callable[[], object]) -> None:
+    """Do `action` and wait for the others. If it fails on one process, it fails on all."""
+    failure = None
+    try:
+        action()
+    except CljaxError as error:
+        failure = error
+    if first_failure := next(filter(None, from_each(failure)), None):
+        raise failure or first_failure
 
 
-def gathered(walkers: np.ndarray, block: int) -> np.ndarray:
-    """An array over walkers, along its last axis, with each block from its owner."""
-    if count() == 1:
-        return walkers
-    is_mine = np.arange(walkers.shape[-1]) // block % jax.process_count() == jax.process_index()
-    return summed(np.where(is_mine, walkers, 0).astype(walkers.dtype))
+def on_first(action: Callable[[], object]) -> None:
+    """`together`, where only the process that writes the files acts."""
+    together(action if index() == 0 else lambda: None)

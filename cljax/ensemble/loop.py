@@ -1,6 +1,5 @@
-"""The compiled loop: blocks of walkers run one segment, and return their batch sums."""
+"""The compiled loop: blocks of walkers run one segment, and return their sums."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,167 +9,209 @@ import numpy as np
 from jax import Array, lax
 
 from cljax.arithmetic import over_walkers
-from cljax.ensemble import diagnostics, measure, noise
-from cljax.ensemble.program import INTERVAL, ROUND, SAMPLE, Block, Program
-from cljax.records.record import TAIL_BINS
-from cljax.samplers.cooling import cool, unit_determinant
-from cljax.samplers.drift import Force
-from cljax.samplers.langevin import Walker
-from cljax.spaces.space import Links
+from cljax.backend import fusion
+from cljax.ensemble import noise
+from cljax.ensemble.accumulators.accumulator import INTERVAL, ROUND, Sample
+from cljax.ensemble.program import Program
+from cljax.ensemble.shapes import walker_shapes
+from cljax.samplers.sampler import Conditions, Info, Walker, Weight
 
-COOLING_STEPS = 4  # in each interval
+GLIMPSE = 256  # walkers whose position and drift the host gets to see
 GPU_UNROLL = 4
 
 
-class Output(NamedTuple):
-    """The walkers after a segment, their sums, and a look at the first few of them."""
+class Seat(NamedTuple):
+    """What stays the same for one block.
 
-    walker: Walker
-    sums: dict[str, Array]
-    sample: dict[str, Array]
+    Attributes:
+        first: The index of its first walker in its ensemble.
+        size: Walkers from here on are padding.
+    """
+
+    at: Conditions
+    cutoffs: Array
+    window: Array
+    first: Array
+    size: Array
+
+
+class Order(NamedTuple):
+    """What one block is to do in a segment. With `checking`, costly accumulators run too."""
+
+    key: Array
+    steps: Array
+    checking: Array
+
+
+class Glimpse(NamedTuple):
+    """The first few walkers after a segment."""
+
+    z: Any
+    drift: Any
+    diffusion: Any
+
+
+class Report(NamedTuple):
+    """What the host learns from a block. Its size does not depend on the number of walkers.
+
+    Attributes:
+        sums: For each accumulator, the arrays of its `Sums`.
+    """
+
+    sums: list[dict[str, Any]]
+    alive: Any
+    glimpse: Glimpse
 
 
 class _Carry(NamedTuple):
     walker: Walker
-    here: Force
-    totals: measure.Totals
-    drift_counts: Array
+    weight: Weight
+    totals: list[Any]
 
 
-def run_blocks(program: Program, blocks: Block) -> Output:
-    """Run `program.rows` blocks, stacked along the first axis of every input."""
-    if program.platform == "cpu":  # one block at a time stays in cache
-        return lax.map(lambda block: _Segment(program, block, block).run(), blocks)
-    longest = blocks._replace(steps=blocks.steps.max(), checking=blocks.checking.max())
-    return jax.vmap(lambda block: _Segment(program, block, longest).run())(blocks)
+def start_blocks(program: Program, z: Array, normals: Array, seats: Seat) -> Walker:
+    """The sampler's `init`, with blocks along the first axis and walkers along the last."""
+
+    def start(z: Array, normals: Array, seat: Seat) -> Walker:
+        return over_walkers(partial(program.sampler.init, at=seat.at))(z, normals)
+
+    return jax.vmap(start)(z, normals, seats)
+
+
+def run_blocks(
+    program: Program, walkers: Walker, seats: Seat, orders: Order
+) -> tuple[Walker, Report]:
+    """One segment, with blocks along the first axis and walkers along the last."""
+
+    def run(walker: Walker, seat: Seat, order: Order, bounds: Order) -> tuple[Walker, Report]:
+        return _Segment(program, seat, order, bounds).run(walker)
+
+    with fusion.tracing_for(program.platform):
+        if program.platform == "cpu":  # one block at a time stays in cache
+            return lax.map(lambda row: run(*row), (walkers, seats, orders, orders))
+        longest = Order(orders.key[0], orders.steps.max(), orders.checking.max())
+        return jax.vmap(partial(run, bounds=longest))(walkers, seats, orders)
 
 
 class _Segment:
     """One block's segment: rounds of intervals of steps. `bounds` gives the loops' lengths."""
 
-    def __init__(self, program: Program, block: Block, bounds: Block) -> None:
-        self.program, self.block, self.bounds = program, block, bounds
-        self.on_cpu = program.platform == "cpu"
-        self.indices = block.first + jnp.arange(program.block, dtype=np.uint32)
-        self.is_real_walker = jnp.arange(program.block) < block.count
-        self.force = over_walkers(jax.jit(lambda z: program.process.force(z, block.at)))
-        self.step = over_walkers(partial(program.process.step, at=block.at))
+    def __init__(self, program: Program, seat: Seat, order: Order, bounds: Order) -> None:
+        self.sampler, self.seat, self.order, self.bounds = program.sampler, seat, order, bounds
+        self.on_cpu, self.size = program.platform == "cpu", program.block
+        self.accumulators = program.accumulators
+        self.frequent = [each for each in self.accumulators if not each.is_costly]
+        self.costly = [each for each in self.accumulators if each.is_costly]
+        self.indices = seat.first + jnp.arange(self.size, dtype=np.uint32)
+        self.shapes = walker_shapes(self.sampler)
 
-    def run(self) -> Output:
-        program, walker = self.program, self.block.walker
-        carry = _Carry(
-            walker,
-            _zeros(jax.eval_shape(self.force, walker.z)),
-            measure.empty_totals(program),
-            jnp.zeros(TAIL_BINS, np.int32),
+    def run(self, walker: Walker) -> tuple[Walker, Report]:
+        weight = jax.tree.map(
+            lambda a: jnp.zeros((*a.shape, self.size), a.dtype), self.shapes.weight
         )
-        checks = diagnostics.empty_sums(program) if program.checks else {}
+        carry = _Carry(walker, weight, [each.zeros(self.size) for each in self.frequent])
+        costly = [each.zeros(self.size) for each in self.costly]
         rounds = _ceil_div(self.bounds.steps, INTERVAL * ROUND)
-        carry, checks = lax.fori_loop(np.int32(0), rounds, self._round, (carry, checks))
+        carry, costly = lax.fori_loop(np.int32(0), rounds, self._round, (carry, costly))
 
-        # A lost walker takes its whole segment with it: its last samples are part of the blow-up.
-        alive = self._alive(carry.walker.z)
-        sums = measure.batch_sums(program, carry.totals, alive) | checks
-        sums["alive"] = alive.sum()
-        if program.checks:
-            sums["drift_counts"] = carry.drift_counts
-        noise_scale = over_walkers(_noise_scale)(carry.here)
-        sample = {"z": carry.walker.z, "drift": carry.here.drift, "noise_scale": noise_scale}
-        return Output(carry.walker, sums, {k: v[..., :SAMPLE] for k, v in sample.items()})
+        last = self._sample(carry.walker.z, carry.weight, Info(), rounds, 0)
+        totals = dict(zip(self.frequent + self.costly, carry.totals + costly, strict=True))
+        sums = [each.finish(totals[each], last).arrays() for each in self.accumulators]
+        force = carry.weight.force
+        glimpse = Glimpse(last.z, force.drift, over_walkers(lambda force: force.diffusion)(force))
+        glimpse = jax.tree.map(lambda array: array[..., :GLIMPSE], glimpse)
+        return carry.walker, Report(sums, last.alive.sum(), glimpse)
 
-    def _round(self, index: Array, state: tuple[_Carry, Any]) -> tuple[_Carry, Any]:
-        carry, checks = state
+    def _round(self, index: Array, state: tuple[_Carry, list[Any]]) -> tuple[_Carry, list[Any]]:
+        carry, costly = state
         last = jnp.minimum((index + 1) * ROUND, _ceil_div(self.bounds.steps, INTERVAL))
         carry = lax.fori_loop(index * ROUND, last, self._interval, carry)
-        if not self.program.checks:
-            return carry, checks
 
-        def check(_: Array, sums: diagnostics.Sums) -> diagnostics.Sums:
-            shape, z = self.program.model.space.tangent_shape, carry.walker.z
-            signs = noise.random_signs(self.block.key, self.indices, index, shape)
-            span = self._span(index, INTERVAL * ROUND)
-            return diagnostics.add_block(
-                self.program, self.block, span, sums, z, carry.here, self._alive(z), signs
-            )
+        def check(_: Array, totals: list[Any]) -> list[Any]:
+            sample = self._sample(carry.walker.z, carry.weight, Info(), index, INTERVAL * ROUND)
+            return [
+                each.add(total, sample) for each, total in zip(self.costly, totals, strict=True)
+            ]
 
-        # A loop of no or one turn is a branch that updates the sums in place.
-        return carry, lax.fori_loop(np.int32(0), self.bounds.checking, check, checks)
+        # A loop of no or one turn is a branch that updates the totals in place.
+        return carry, costly and lax.fori_loop(np.int32(0), self.bounds.checking, check, costly)
 
     def _interval(self, index: Array, carry: _Carry) -> _Carry:
-        program, at, span = self.program, self.block.at, self._span(index, INTERVAL)
-        walker = self._steps(index, span, carry.walker)
-        z = self._only_if(span > 0, self._settle(walker.z), walker.z)
-        here = self._stored(self.force, z)
-        waves = self._stored(over_walkers(partial(measure.unit_waves, program)), z)
-        add_sample = partial(measure.add_sample, program, at, span.astype(np.float64))
-        totals = over_walkers(add_sample)(carry.totals, z, here, waves)
-        z = over_walkers(self._marked_if_lost)(z, here)
-        counts = carry.drift_counts
-        if program.checks:
-            counts = diagnostics.count_drift(counts, here, at.dt, self._alive(z) & (span > 0))
-        return _Carry(walker._replace(z=z), here, totals, counts)
+        span = self._span(index, INTERVAL)
+        walker, info = self._steps(index, span, carry.walker)
+        walker = walker._replace(z=self._only_if(span > 0, self._settled(walker.z), walker.z))
+        weight = over_walkers(partial(self.sampler.weight, at=self.seat.at))(walker)
+        z = over_walkers(self._marked_if_lost)(walker.z, weight)
+        sample = self._sample(walker.z, weight, info, index, INTERVAL, alive=self._alive(z))
+        pairs = zip(self.frequent, carry.totals, strict=True)
+        return _Carry(walker._replace(z=z), weight, [each.add(t, sample) for each, t in pairs])
 
-    def _steps(self, index: Array, span: Array, walker: Walker) -> Walker:
-        shape = (INTERVAL // 2, *self.program.process.noise_shape)
-        normals = noise.normal_pairs(self.block.key, self.indices, index, shape)
+    def _steps(self, index: Array, span: Array, walker: Walker) -> tuple[Walker, Info]:
+        shape = (INTERVAL // 2, *self.sampler.noise_shape)
+        normals = noise.normal_pairs(self.order.key, self.indices, index, shape)
 
-        def step(n: Array, walker: Walker) -> Walker:
+        def step(n: Array, state: tuple[Walker, Info]) -> tuple[Walker, Info]:
             pair = normals[n // 2]
             normal = jnp.where(n % 2 == 0, pair.real, pair.imag)
-            # With a fixed step, one number's drift has one user, and is best fused with it.
-            is_fused = walker.z.ndim == 1 and not self.program.process.reuses_force
-            here = self.force(walker.z) if is_fused else self._stored(self.force, walker.z)
-            moved = self.step(walker, here, normal)
-            return self._only_if(n < span, moved, walker)
+            moved, info = over_walkers(partial(self.sampler.step, at=self.seat.at))(
+                state[0], normal
+            )
+            return self._only_if(n < span, (moved, jax.tree.map(jnp.add, state[1], info)), state)
 
+        start = walker, jax.tree.map(lambda _: jnp.zeros(self.size, np.float32), self.shapes.info)
         if self.on_cpu:
-            return lax.fori_loop(np.uint32(0), span.astype(np.uint32), step, walker)
+            return lax.fori_loop(np.uint32(0), span.astype(np.uint32), step, start)
         # On a GPU a loop of unknown length would wait for the host at every turn.
         counters = jnp.arange(INTERVAL, dtype=np.uint32)
-        return lax.scan(lambda w, n: (step(n, w), None), walker, counters, unroll=GPU_UNROLL)[0]
+        return lax.scan(lambda s, n: (step(n, s), None), start, counters, unroll=GPU_UNROLL)[0]
 
-    def _settle(self, z: Array) -> Array:
-        space = self.program.model.space
-        if not isinstance(space, Links):
-            return over_walkers(space.wrap)(z)
-        if self.program.cooling:
-            z = lax.fori_loop(
-                0, COOLING_STEPS, lambda _, z: over_walkers(partial(cool, space))(z), z
-            )
-        return over_walkers(unit_determinant)(z)
+    def _settled(self, z: Array) -> Array:
+        for each in self.sampler.stabilisers:
+            z = lax.fori_loop(0, each.repeats, lambda _, z, each=each: over_walkers(each)(z), z)
+        return over_walkers(self.sampler.model.space.settle)(z)
 
-    def _marked_if_lost(self, z: Array, here: Force) -> Array:
+    def _marked_if_lost(self, z: Array, weight: Weight) -> Array:
         """NaN for a walker whose drift overflowed: it would stand still at a step of zero."""
-        size = jnp.max(jnp.abs(here.drift.real) + jnp.abs(here.drift.imag))
-        return jnp.where(size * jnp.sqrt(self.block.at.dt) < 1e18, z, np.nan)
+        drift = weight.force.drift
+        size = jnp.max(jnp.abs(drift.real) + jnp.abs(drift.imag))
+        return jnp.where(size * jnp.sqrt(self.seat.at.dt) < 1e18, z, np.nan)
 
     def _alive(self, z: Array) -> Array:
         finite = over_walkers(lambda z: jnp.isfinite(z.real + z.imag).all())(z)
-        return finite & self.is_real_walker
+        return finite & (jnp.arange(self.size) < self.seat.size)
+
+    def _sample(
+        self,
+        z: Array,
+        weight: Weight,
+        info: Info,
+        index: Array,
+        length: int,
+        alive: Array | None = None,
+    ) -> Sample:
+        """The sample that ends stretch number `index` of `length` steps."""
+        seat, shape = self.seat, self.sampler.model.space.tangent_shape
+        return Sample(
+            sampler=self.sampler,
+            z=z,
+            weight=weight,
+            info=info,
+            alive=self._alive(z) if alive is None else alive,
+            span=self._span(index, length).astype(np.float64),
+            first=seat.first,
+            at=seat.at,
+            cutoffs=seat.cutoffs,
+            window=seat.window,
+            signs=partial(noise.random_signs, self.order.key, self.indices, index, shape),
+        )
 
     def _span(self, index: Array, length: int) -> Array:
         """How many of this block's steps fall in stretch number `index`."""
-        return jnp.clip(self.block.steps - index * length, 0, length)
+        return jnp.clip(self.order.steps - index * length, 0, length)
 
     def _only_if(self, is_due: Array, new: Any, old: Any) -> Any:
         """On a GPU, blocks that are done run on beside the others, and must not change."""
         return new if self.on_cpu else jax.tree.map(partial(jnp.where, is_due), new, old)
-
-    def _stored(self, function: Callable[[Array], Any], z: Array) -> Any:
-        """`function(z)`, computed once. On the CPU, XLA would copy it into each of its users."""
-        return lax.optimization_barrier(function(z)) if self.on_cpu else function(z)
-
-
-def _noise_scale(here: Force) -> Array:
-    """The mean variance of H η over the components."""
-    if here.factor is None:
-        return jnp.ones(())
-    square = jnp.abs(here.factor) ** 2
-    return square.sum() / here.drift.size if square.shape else square
-
-
-def _zeros(shapes: Any) -> Any:
-    return jax.tree.map(lambda shape: jnp.zeros(shape.shape, shape.dtype), shapes)
 
 
 def _ceil_div(a: Array, b: int) -> Array:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import numbers
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -11,16 +12,17 @@ import numpy as np
 from jax import Array, lax
 
 from cljax.arithmetic.elementary import small_sincos
+from cljax.common.inputs import Params, scalar
 from cljax.errors import InputError
-from cljax.settings import Params
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 
 
 def seed_of(key: Any) -> int:
     """A JAX key or an integer, as an integer. `jax.random.key(n)` and n are the same."""
-    if isinstance(key, numbers.Integral) and not isinstance(key, bool) and int(key) >= 0:
-        return int(key)
+    number = scalar(key)
+    if isinstance(number, numbers.Integral) and not isinstance(number, bool) and int(number) >= 0:
+        return int(number)
     if isinstance(key, jax.Array) and jnp.issubdtype(key.dtype, jax.dtypes.prng_key):
         key = jax.random.key_data(key)
     if isinstance(key, jax.Array | np.ndarray) and key.dtype == np.uint32 and key.ndim == 1:
@@ -31,16 +33,41 @@ def seed_of(key: Any) -> int:
 def point_seed(seed: int, params: Params) -> int:
     """The seed of one parameter point, whatever other points a scan has."""
     values = [(name, np.asarray(params[name], complex).tolist()) for name in sorted(params)]
-    return derive(seed, values)
+    return subseed(seed, values)
 
 
-def derive(seed: int, *labels: object) -> int:
+def subseed(seed: int, *labels: object) -> int:
     """An independent 64-bit seed for each list of labels."""
     return int.from_bytes(hashlib.sha256(repr((seed, labels)).encode()).digest()[:8])
 
 
 def as_key(seed: int) -> np.ndarray:
     return np.array(divmod(seed, 2**32), np.uint32)
+
+
+def drawn_on_host(
+    seed: int,
+    indices: np.ndarray,
+    size: int,
+    draw: Callable[[np.random.Generator, int], np.ndarray],
+) -> np.ndarray:
+    """For each walker in `indices`, its row of `draw(generator, count)`.
+
+    Rows, of `size` elements, are drawn in fixed chunks, so that blocks of any length get the same.
+    """
+    chunk = max(1, 1024 // size)
+    numbers = range(indices.min() // chunk, indices.max() // chunk + 1)
+    rows = np.concatenate([draw(np.random.default_rng([seed, n]), chunk) for n in numbers])
+    return rows[indices - numbers[0] * chunk]
+
+
+def first_normals(seed: int, indices: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The noise that a sampler's `init` takes, of shape (*shape, walkers)."""
+
+    def draw(generator: np.random.Generator, count: int) -> np.ndarray:
+        return generator.standard_normal((count, *shape), np.float32)
+
+    return np.moveaxis(drawn_on_host(subseed(seed, "init"), indices, math.prod(shape), draw), 0, -1)
 
 
 def threefry(key: Array, a: Array, b: Array) -> tuple[Array, Array]:

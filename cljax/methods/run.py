@@ -1,37 +1,40 @@
 """The verbs `run` and `reweight`."""
 
-import os
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from typing import Unpack
 
-from cljax.ensemble import hosts
-from cljax.ensemble.devices import double_precision
-from cljax.errors import CljaxError, InputError, OutputError
+import jax
+
+from cljax.backend.scope import double_precision
+from cljax.common.defaults import CHECKPOINT_SECONDS
+from cljax.common.inputs import Params, checked_params
+from cljax.common.settings import Options
 from cljax.results.result import Result
-from cljax.runner.points import Point, Study
-from cljax.runner.waves import CHECKPOINT_SECONDS, Wave, checked_interval
-from cljax.settings import Params, checked_params
-from cljax.storage import checkpoints
-from cljax.storage.files import check_writable
-from cljax.storage.records import point_id, read_records
+from cljax.runner.checkpointer import checked_interval, signals_deferred
+from cljax.runner.point import Point
+from cljax.runner.request import Request
+from cljax.runner.single import run_in_memory, run_to_file
+from cljax.runner.wave import Progress
+from cljax.storage.files import Place, as_path
 from cljax.theory.factory import ModelOrFactory
+
+Key = int | jax.Array
 
 
 def run(
     model: ModelOrFactory,
     params: Params | None = None,
     *,
-    key: Any,
-    out: str | os.PathLike[str] | None = None,
+    key: Key,
+    out: Place | None = None,
     checkpoint_every: float = CHECKPOINT_SECONDS,
-    progress: Callable[[float], None] | None = None,
-    **options: Any,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
 ) -> Result:
     """Simulate z ← z + ε K(z) + √ε η, with K = −dS/dz and Var η = 2, and judge the averages.
 
     Args:
         model: A model, or a factory whose sizes are among `params`.
+        params: Numbers or arrays by name, which the model sees as `p`.
         key: A JAX PRNG key or an integer.
         out: A result file. Beside it, `<out>.checkpoint` lets the same call resume, and lets a
             call with a longer `t_measure` extend the run.
@@ -41,71 +44,60 @@ def run(
             `observables`, the names to measure; `start`, a position for one walker or for each;
             and `kernel`, the factor H as a number, a matrix or a function of (z, p).
 
+    Returns:
+        An estimate with a verdict for each observable.
+
     Raises:
         InputError: The model, a parameter or an option cannot be used.
         NumericalError: The walkers run away, or all are lost.
+        OutputError: `out` cannot be written, or another job is writing it.
+        Interrupted: With `out`, SIGTERM or Ctrl-C stopped the run.
+
+    Example:
+        >>> result = cljax.run(cljax.models.gaussian(), {"sigma": 2}, key=1)
+        >>> round(result["z2"].mean.real, 2), result["z2"].verdict
+        (0.5, 'passed')
     """
-    params = checked_params({} if params is None else params)
-    with double_precision():
-        point = Point(Study.prepare(model, params, key, options), params)
-        wave = Wave([point], None, checked_interval(checkpoint_every), progress)
-        if out is not None:
-            return _run_to_file(wave, Path(out))
-        wave.plan({})
-        return _only_result(wave)
+    params, interval = checked_params(params), checked_interval(checkpoint_every)
+    with double_precision(), signals_deferred(out):
+        point = Point(Request.checked(model, params, key, options), params)
+        if out is None:
+            return Result(run_in_memory(point, progress))
+        return run_to_file(point, as_path(out), interval, progress)
 
 
 def reweight(
-    model: ModelOrFactory, params: Params | None = None, *, key: Any, **options: Any
+    model: ModelOrFactory,
+    params: Params | None = None,
+    *,
+    key: Key,
+    out: Place | None = None,
+    checkpoint_every: float = CHECKPOINT_SECONDS,
+    progress: Progress | None = None,
+    **options: Unpack[Options],
 ) -> Result:
-    """⟨O exp(−i Im S)⟩ / ⟨exp(−i Im S)⟩ over real x with weight exp(−Re S). Arguments as `run`.
+    """⟨O exp(−i Im S)⟩ / ⟨exp(−i Im S)⟩ over real x with weight exp(−Re S).
 
-    A Metropolis test removes all step-size bias. The answer is exact, and noisy where
-    `result.average_phase` is small.
+    A Metropolis test removes all step-size bias, and sees jumps and walls in the action.
+
+    Args:
+        model, params, key, out, checkpoint_every, progress, **options: As for `run`.
+
+    Returns:
+        Estimates that are exact, and noisy where `result.average_phase` is small.
+
+    Example:
+        >>> result = cljax.reweight(cljax.models.gaussian(), {"sigma": 2}, key=1)
+        >>> round(result["z2"].mean.real, 2), result.average_phase.mean
+        (0.5, (1+0j))
     """
-    return run(model, params, key=key, **{**options, "method": "reweight"})
-
-
-def _only_result(wave: Wave) -> Result:
-    (outcome,) = wave.run()
-    if isinstance(outcome, CljaxError):
-        raise outcome
-    return Result(outcome)
-
-
-def _run_to_file(wave: Wave, out: Path) -> Result:
-    (point,) = wave.points
-    check_writable(out.parent)
-    earlier = _earlier_result(out) if out.exists() else None
-    wave.checkpoint = path = out.with_name(f"{out.name}.checkpoint")
-    saved = checkpoints.read_checkpoints(path) if path.exists() else []
-    wave.plan({point_id(point.params): (path, checkpoint) for checkpoint in saved})
-    if earlier is not None and point.ensembles:
-        checkpoints.refuse_if_different(
-            out, checkpoints.differences(earlier.record, point.description())
-        )
-        if earlier.settings.t_measure == point.settings.t_measure:
-            return earlier
-    result = _only_result(wave)
-    wave.save_or_warn()
-    try:
-        if hosts.is_first():
-            # Another job may have finished this very run meanwhile; anything else stays.
-            is_ours = out.exists() and not checkpoints.differences(
-                _earlier_result(out).record, result.record
-            )
-            result.save(out, overwrite=is_ours)
-    except OutputError as error:
-        error.result = result
-        raise
-    return result
-
-
-def _earlier_result(out: Path) -> Result:
-    try:
-        records, header = read_records(out)
-    except InputError as error:
-        raise OutputError(f"The output is occupied, and stays as it is. {error}") from error
-    if header is not None or len(records) != 1:
-        raise OutputError(f"{out} holds a scan, and stays as it is. Choose another name.")
-    return Result(records[0])
+    options["method"] = "reweight"
+    return run(
+        model,
+        params,
+        key=key,
+        out=out,
+        checkpoint_every=checkpoint_every,
+        progress=progress,
+        **options,
+    )

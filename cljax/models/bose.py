@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from cljax.settings import MAX_COMPONENTS, Params, whole_number
+from cljax.common.inputs import MAX_COMPONENTS, Params, whole_number
 from cljax.theory.model import Model
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from jax import Array
 from scipy.special import ive
 
+from cljax.common.inputs import MAX_COMPONENTS, Params, whole_number
 from cljax.errors import InputError
-from cljax.settings import MAX_COMPONENTS, Params, whole_number
 from cljax.theory.model import Model
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import jax.numpy as jnp
 from scipy.special import gamma
 
-from cljax.settings import Params
+from cljax.common.inputs import Params
 from cljax.theory.model import Function, Model
 
 

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from cljax.common.inputs import Params
 from cljax.errors import NumericalError
-from cljax.settings import Params
-from cljax.spaces.space import SU
+from cljax.spaces.links import SU
 from cljax.theory.model import Model
 
 

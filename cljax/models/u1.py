@@ -8,8 +8,8 @@ import numpy as np
 from jax import Array
 from scipy.special import ive, jv
 
+from cljax.common.inputs import Params
 from cljax.errors import NumericalError
-from cljax.settings import Params
 from cljax.theory.model import Function, Model
 
 

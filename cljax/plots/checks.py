@@ -1,33 +1,36 @@
 """The data behind each check."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
-from cljax.analysis import boundary, jackknife, tails
+from cljax.analysis import averages, boundary, jackknife
+from cljax.analysis.checks import tails
 from cljax.analysis.estimate import Estimate
 from cljax.errors import InputError
 from cljax.plots.drawing import PARTS, axes, plain
+from cljax.records.sums import Density, DriftTail, Identities, Kind
 from cljax.results.result import Result
 
-if TYPE_CHECKING:
-    pass
 
-
-def _checks_data(result: Result, array: str) -> np.ndarray:
-    if array not in result.record.arrays:
-        raise InputError(f"This run has no {array} data. It needs complex Langevin with checks on.")
-    return result.record.arrays[array]
+def _checks_data(result: Result, kind: type[Kind]) -> Kind:
+    if (sums := result.record.main.sums.get(kind)) is None:
+        raise InputError(
+            "This run has no data for this plot. It needs complex Langevin with checks on."
+        )
+    return sums
 
 
 def density(result: Result, *, ax: Axes | None = None) -> Axes:
     """P(x, y), over the drift's flow lines for one variable. For a field, its first component."""
-    counts, arrays = _checks_data(result, "density"), result.record.arrays
-    ax, window = axes(ax), arrays["window"]
+    counts, frame = _checks_data(result, Density).density, result.record.setup.frame
+    ax, window = axes(ax), frame.window
     cell = (window[1] - window[0]) * (window[3] - window[2]) / counts.size
-    values = np.ma.masked_equal(counts.T, 0) / arrays["shell_time"].sum() / cell
+    values = (
+        np.ma.masked_equal(counts.T, 0) / _checks_data(result, Identities).shell_time.sum() / cell
+    )
     peak = values.max() if values.count() else 1
     image = ax.imshow(
         values,
@@ -37,8 +40,8 @@ def density(result: Result, *, ax: Axes | None = None) -> Axes:
         extent=tuple(window),
         aspect="auto",
     )
-    if "flow" in arrays:
-        flow = np.ma.masked_invalid(arrays["flow"].T)
+    if frame.flow is not None:
+        flow = np.ma.masked_invalid(frame.flow.T)
         x, y = (np.linspace(window[i], window[i + 1], len(flow)) for i in (0, 2))
         ax.streamplot(
             x, y, flow.real, flow.imag, color="0.35", linewidth=0.5, arrowsize=0.7, density=0.9
@@ -50,9 +53,9 @@ def density(result: Result, *, ax: Axes | None = None) -> Axes:
 
 def tail(result: Result, *, ax: Axes | None = None) -> Axes:
     """The tails of |K| and of |y|. On these axes a power law is a straight line."""
-    _checks_data(result, "drift_counts")
+    _checks_data(result, DriftTail)
     ax, record = axes(ax), result.record
-    distance = "√(unitarity norm)" if record.on_group else "|y|"
+    distance = "√(unitarity norm)" if record.subject.excursion_limit else "|y|"
     for label, found in (
         ("|K|", tails.drift_tail(record)),
         (distance, tails.excursion_tail(record)),
@@ -80,9 +83,10 @@ def _both_parts(ax: Axes, x: Any, estimate: Estimate, line: str = "none") -> Non
 
 def boundary_term(result: Result, name: str, *, ax: Axes | None = None) -> Axes:
     """B₁(Y) = ⟨θ(Y − |y|) L O⟩, which must level off at zero."""
-    _checks_data(result, "boundary")
-    ax, cutoffs = axes(ax), result.record.arrays["cutoffs"][:-1]
-    curve = boundary.against_cutoff(*result.assessment.by_shell("boundary", name))[:-1]
+    sums, record = _checks_data(result, Identities).boundary, result.record
+    ax, cutoffs = axes(ax), record.setup.frame.cutoffs[:-1]
+    by_shell = averages.by_shell(record.main, sums, record.subject.columns(name))
+    curve = boundary.against_cutoff(*by_shell)[:-1]
     _both_parts(ax, cutoffs, curve, "-")
     errors = np.reshape(curve.error, (len(cutoffs), -1))[:, 0]
     sizes = np.abs(np.reshape(curve.mean, (len(cutoffs), -1))[:, 0]) + errors
@@ -95,7 +99,8 @@ def boundary_term(result: Result, name: str, *, ax: Axes | None = None) -> Axes:
 
 def history(result: Result, name: str, *, ax: Axes | None = None) -> Axes:
     """The average in each epoch, less the overall one, against Langevin time."""
-    ax, (value, weight, time) = axes(ax), result.assessment.by_epoch(name)
+    ax, record = axes(ax), result.record
+    value, weight, time = averages.by_epoch(record.main, record.subject.columns(name))
     epochs = [jackknife.ratio(*sums) for sums in zip(value, weight, strict=True)]
     spans = time.sum(axis=1) / time.sum() * result.measured_time
     numbers = zip(*((e.mean - result[name].mean, e.err_re, e.err_im) for e in epochs), strict=True)

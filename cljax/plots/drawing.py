@@ -2,17 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cljax.analysis.estimate import PASSED, Estimate
-from cljax.text import printable
-
-if TYPE_CHECKING:
-    pass
+from cljax.common.text import printable
 
 PARTS: dict[str, Callable[[Any], Any]] = {"re": np.real, "im": np.imag}
 

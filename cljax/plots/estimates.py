@@ -3,7 +3,7 @@
 import functools
 import inspect
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,15 +11,13 @@ from matplotlib.figure import Figure
 
 import cljax
 from cljax.analysis.estimate import Estimate
+from cljax.common.inputs import Params
+from cljax.common.text import format_params
 from cljax.errors import CljaxError, InputError, suggestion
 from cljax.plots.drawing import PARTS, axes, axis_label, error_bars, larger_part, panels, plain
+from cljax.results.extrapolation import Extrapolation
 from cljax.results.result import Result
 from cljax.results.scan import Scan
-from cljax.settings import Params
-from cljax.text import format_params
-
-if TYPE_CHECKING:
-    from cljax.methods.extrapolate import Extrapolation
 
 
 def exact_value(model: Any, params: Params, name: str, element: int = 0) -> complex:
@@ -114,7 +112,7 @@ def result(
 
 
 def extrapolation(
-    limit: "Extrapolation", name: str, *, part: str | None = None, ax: Axes | None = None
+    limit: Extrapolation, name: str, *, part: str | None = None, ax: Axes | None = None
 ) -> Axes:
     """The runs against dt, the fit, and the value at dt = 0. For an array, its first element."""
     ax, fit = axes(ax), limit.fits[name]

@@ -3,12 +3,10 @@
 import base64
 import hashlib
 import io
-import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from html import escape
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,10 +14,11 @@ from matplotlib.figure import Figure
 
 from cljax import plots
 from cljax.analysis.estimate import VERDICTS, Estimate
+from cljax.common.text import format_params, printable
+from cljax.records.sums import Density, DriftTail
 from cljax.results.result import Result
 from cljax.results.scan import Scan
-from cljax.storage.files import write_atomically
-from cljax.text import format_params, printable
+from cljax.storage.files import Place, as_path, check_place_for_picture, write_atomically
 
 DETAILED_POINTS = 6  # of a scan, the worst first
 PLOTTED_OBSERVABLES = 16
@@ -38,10 +37,23 @@ _MEANING = (
 )
 
 
-def write_report(
-    source: Result | Scan, path: str | os.PathLike[str], *, overwrite: bool = False
-) -> None:
-    """Write the page for a result or a scan. It loads nothing from elsewhere."""
+def write_report(source: Result | Scan, path: Place, *, overwrite: bool = False) -> None:
+    """Write one HTML page with the estimates and every check. It loads nothing from elsewhere.
+
+    Args:
+        source: A result or a scan.
+        path: The page's file.
+        overwrite: Replace that file, unless it holds a result or a checkpoint.
+
+    Raises:
+        OutputError: The file is occupied, or cannot be written.
+
+    Example:
+        >>> result = cljax.run(cljax.models.gaussian(), {"sigma": 1}, key=1)
+        >>> cljax.write_report(result, "report.html")
+    """
+    path = as_path(path)
+    check_place_for_picture(path, overwrite=overwrite)
     title = source.title if isinstance(source, Result) else str(source)
     with warnings.catch_warnings(action="ignore"):  # a failed run may have nothing to draw
         body = _result(source) if isinstance(source, Result) else _scan(source)
@@ -49,7 +61,7 @@ def write_report(
         f'<!doctype html><meta charset="utf-8"><title>{escape(title)}</title>'
         f"<style>{_STYLE}</style><h1>{escape(title)}</h1><p>{_MEANING}</p>{body}\n"
     )
-    write_atomically(Path(path), page.encode(), overwrite=overwrite)
+    write_atomically(path, page.encode(), overwrite=overwrite)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -91,15 +103,15 @@ def _estimates(result: Result) -> str:
 
 
 def _result(result: Result) -> str:
-    arrays = result.record.arrays
+    sums = result.record.main.sums
     finite = [name for name in result if np.isfinite(result[name].mean).all()][:PLOTTED_OBSERVABLES]
     smooth = [name for name in finite if result[name].boundary_term is not None]
-    has_checks = "drift_counts" in arrays
+    has_checks = DriftTail in sums
     sections = [
         _section(
             "Where the walkers are",
             "P(x, y), and for one variable the flow lines of the drift.",
-            [partial(plots.density, result)] * ("density" in arrays),
+            [partial(plots.density, result)] * (Density in sums),
         ),
         _section(
             "Tails",
@@ -126,28 +138,29 @@ def _result(result: Result) -> str:
 
 
 def _rerun(result: Result) -> str:
-    record = result.record
+    record, subject = result.record, result.record.subject
+    start, kernel = subject.identity.start, record.setup.kernel
     settings = {k: v for k, v in vars(record.settings).items() if k not in ("device", "piece")}
-    options = {"key": record.seed, "observables": list(result), **settings}
-    if "start" in record.arrays and record.arrays["start"].size == 1:
-        options["start"] = record.arrays["start"].item()
-    params = {name: np.asarray(value).tolist() for name, value in record.params.items()}
+    options = {"key": subject.seed, "observables": list(result), **settings}
+    if start is not None and start.size == 1:
+        options["start"] = start.item()
+    params = {name: np.asarray(value).tolist() for name, value in subject.params.items()}
     lines = [f"    {name}={value!r}," for name, value in options.items()]
-    if record.kernel != "none":
-        lines.append(f"    kernel=...,  # the run had a {record.kernel} kernel")
-    if "start" in record.arrays and "start" not in options:
+    if kernel != "none":
+        lines.append(f"    kernel=...,  # the run had a {kernel} kernel")
+    if start is not None and "start" not in options:
         lines.append('    start=...,  # flattened in the result file, as "start"')
     call = "\n".join([f"cljax.run(\n    model,\n    {params!r},", *lines, ")"])
     facts = {
-        "model": record.model,
+        "model": subject.model,
         "fingerprint of the model": hashlib.sha256(
-            record.arrays["fingerprint"].astype(np.complex64).tobytes()
+            subject.identity.fingerprint.astype(np.complex64).tobytes()
         ).hexdigest()[:16],
-        "lost walkers": record.lost_walkers,
+        "lost walkers": result.lost_walkers,
         "steps shortened by step control": f"{result.limited_share:.2g}",
         "device": record.device,
         "wall time": f"{record.seconds:.3g} s",
-        **record.versions,
+        **subject.versions,
     }
     return f"<h3>To rerun</h3><pre>{escape(call)}</pre>{_table(['', ''], facts.items())}"
 

@@ -1,89 +1,75 @@
 """Everything that a run leaves behind. Estimates, verdicts and reports derive from it alone."""
 
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cljax.settings import Settings
+from cljax.common.inputs import Params
+from cljax.common.settings import Resolved, Settings
+from cljax.records.constants import Constants
+from cljax.records.sums import Averages, Steps, Totals
+from cljax.records.traits import Frame, Identity, Traits
 
-BATCHES = 64  # walker i belongs to batch i mod 64
-SHELLS = 16  # slices in the distance from the real manifold
-DENSITY_BINS = 64
-COARSE_FACTOR = {1: 8, 2: 4}  # the companion ensemble's step over dt, by the integrator's order
-
-# Histograms of a square use the top bits of its float32: four bins to an octave, 2⁻⁶⁴ to 2⁶⁴.
-TAIL_BINS = 512
-TAIL_SHIFT, TAIL_OFFSET = 21, (127 - 64) * 4
-TAIL_EDGES = np.sqrt(
-    ((np.arange(TAIL_BINS + 1, dtype=np.int32) + TAIL_OFFSET) << TAIL_SHIFT).view(np.float32),
-    dtype=float,
-)
-
-# A column is one element of one observable. An epoch is a stretch of the measurement, each as
-# long as all before it. Sums are over samples, weighted by Langevin time in units of dt.
-ARRAYS: dict[str, tuple[tuple[str, ...], str]] = {
-    "time": (("epoch", "batch"), "sum of 1"),
-    "weight": (("epoch", "batch"), "sum of the phase (1 unless reweighting)"),
-    "value": (("epoch", "batch", "column"), "sum of phase times O"),
-    "steps": ((), "walker-steps measured"),
-    "limited": ((), "walker-steps that step control shortened"),
-    "modes": (("batch", "mode"), "sum of exp(2 pi i k z / period), k = 1, -1, 2, -2, ..."),
-    "fourier": (("column", "coefficient"), "Fourier coefficients of O, k = 0, 1, -1, ..."),
-    "holomorphic": (("column",), "whether O is holomorphic"),
-    "jumps_at_seam": (("column",), "whether O jumps at Re z = period / 2"),
-    "jumps_inside": (("column",), "whether O jumps elsewhere"),
-    "fingerprint": (("probe", "function"), "the action, columns and kernel at fixed points"),
-    "cutoffs": (("shell",), "outer edge Y of each shell in |y|"),
-    "shell_time": (("batch", "shell"), "sum of 1, over the samples of the checks"),
-    "boundary": (("batch", "shell", "column"), "sum of L O"),
-    "second_boundary": (("batch", "shell", "column"), "sum of L L O"),
-    "dyson": (("batch", "column"), "sum of O' + K O"),
-    "excursion": (("epoch", "batch"), "sum of y squared, or of the unitarity norm"),
-    "excursion_time": (("epoch", "batch"), "sum of 1, over the same samples"),
-    "drift_counts": (("tail_bin",), "unweighted histogram of |K| sqrt(dt)"),
-    "excursion_counts": (("tail_bin",), "histogram of |y| / cutoffs[0], in samples"),
-    "window": (("corner",), "x_min, x_max, y_min, y_max of density and flow"),
-    "density": (("x_bin", "y_bin"), "histogram P(x, y) of the first component"),
-    "flow": (("flow_x", "flow_y"), "the drift K on a grid"),
-    "coarse_weight": (("batch",), "as weight, for the companion at a coarser step"),
-    "coarse_value": (("batch", "column"), "as value, for the companion"),
-    "coarse_modes": (("batch", "mode"), "as modes, for the companion"),
-    "coarse_steps": ((), "as steps, for the companion"),
-    "coarse_limited": ((), "as limited, for the companion"),
-    "start": (("start_element",), "the start that the user gave, flattened"),
-}
+# The roles of a run's ensembles. The companion takes a coarser step, to expose step-size bias.
+MAIN, COMPANION = "main", "coarse"
 
 
-@dataclass(frozen=True)
-class Record:
-    """One run at one parameter point.
+class Sampling(NamedTuple):
+    """What the analysis must know about a sampler.
 
     Attributes:
-        settings: As resolved: nothing in them is automatic any more.
-        shapes: The shape of each observable. Their elements, in order, are the columns.
         order: The power of dt in the step-size bias; None if there is no such bias.
-        kernel: "none", "real" or "complex".
-        seconds: The wall time of the stepping, without compilation and pilot run.
-        arrays: Those of `ARRAYS` that this kind of run has.
+        is_complex: Walkers leave the real manifold, so that holomorphy and tails matter.
+        has_phase: Samples carry a phase, by whose average the means are divided.
+    """
+
+    name: str
+    order: int | None
+    is_complex: bool
+    has_phase: bool
+
+
+class Jump(NamedTuple):
+    """A step in the action that the drift does not show.
+
+    Attributes:
+        size: The modulus of the change in S; None at a wall, where S stops being finite.
+        place: The real part of the component that changes most across it.
+        is_real: It crosses the real manifold, and not only the walkers' paths.
+    """
+
+    size: float | None
+    place: float
+    is_real: bool
+
+    def __str__(self) -> str:
+        what = "has a wall" if self.size is None else f"jumps by {self.size:.2g}"
+        where = "" if self.is_real else ", off the real manifold"
+        return f"The action {what} near Re z = {self.place:.2g}{where}, which the drift cannot see"
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """What is simulated: a model at one parameter point, and the seed.
+
+    Attributes:
+        shapes: The shape of each observable. Their elements, in order, are the columns.
+        period, excursion_limit: Those of the space.
+        versions: Of cljax and what it ran on.
     """
 
     model: str
-    params: Mapping[str, Any]
+    params: Params
     seed: int
-    settings: Settings
     shapes: Mapping[str, tuple[int, ...]]
     period: float | None
-    on_group: bool
-    order: int | None
-    kernel: str
-    lost_walkers: int
-    device: str
-    seconds: float
+    excursion_limit: float | None
     versions: Mapping[str, str]
-    arrays: Mapping[str, np.ndarray]
+    identity: Identity
 
     def columns(self, name: str) -> np.ndarray:
         """The column indices of an observable, in its own shape."""
@@ -91,15 +77,75 @@ class Record:
         first = sum(math.prod(self.shapes[other]) for other in names[: names.index(name)])
         return first + np.arange(math.prod(self.shapes[name])).reshape(self.shapes[name])
 
-    @property
-    def dt(self) -> float:
-        assert self.settings.dt is not None
-        return self.settings.dt
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """What the probes and the pilot settled before the first step.
+
+    Attributes:
+        default_t_measure: What an automatic `t_measure` means at this point.
+        is_confined: The pilot's walkers came to rest, so a large drift is no runaway.
+    """
+
+    settings: Resolved
+    default_t_measure: float
+    kernel: Literal["none", "real", "complex"]
+    jump: Jump | None
+    is_confined: bool
+    constants: Constants
+    traits: Traits
+    frame: Frame
+
+    def duration_for(self, asked: Settings) -> float:
+        """The t_measure that `asked` means at this point."""
+        return asked.t_measure or self.default_t_measure
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """What one ensemble measured."""
+
+    sampling: Sampling
+    dt: float
+    lost: int
+    sums: Totals
+
+    @functools.cached_property
+    def used(self) -> np.ndarray:
+        """Which batches hold a walker. The others are left out everywhere."""
+        return self.sums[Averages].time.sum(axis=0) > 0
 
     @property
-    def walkers(self) -> int:
-        assert self.settings.walkers is not None
-        return self.settings.walkers
+    def batches(self) -> int:
+        return int(self.used.sum())
+
+    @property
+    def limited_share(self) -> float:
+        return float(self.sums[Steps].limited / self.sums[Steps].steps)
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One run at one parameter point.
+
+    Attributes:
+        ensembles: By role.
+        seconds: The wall time of the stepping, without compilation and pilot run.
+    """
+
+    subject: Subject
+    setup: Setup
+    ensembles: Mapping[str, Tally]
+    device: str
+    seconds: float
+
+    @property
+    def main(self) -> Tally:
+        return self.ensembles[MAIN]
+
+    @property
+    def settings(self) -> Resolved:
+        return self.setup.settings
 
     @property
     def rounding(self) -> float:

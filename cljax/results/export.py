@@ -4,22 +4,53 @@ import csv
 import io
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from cljax.analysis.estimate import Estimate
-from cljax.records.record import Record
-from cljax.settings import Params
-from cljax.storage.records import to_entry
-from cljax.text import format_number, spreadsheet_safe
+from cljax.common.inputs import Params
+from cljax.common.text import format_number, spreadsheet_safe
+from cljax.records.grid import Grid
+from cljax.records.schema import Facts, params_to_json
 
-Point = tuple[Record, Mapping[str, Estimate]]
+if TYPE_CHECKING:
+    import xarray
+
+NO_ANSWER, MISSING = "no answer", "missing"
 
 _PARTS = ("re", "im", "err_re", "err_im")
-_COLUMNS = ["observable", *_PARTS, "verdict", *(f"projected_{part}" for part in _PARTS)]
-_COLUMNS += ["lost_walkers", "dt", "reasons"]
+_ABSENT = Estimate(complex(np.nan, np.nan), np.nan, np.nan)
+
+
+class Listing(NamedTuple):
+    """What is exported of one parameter point.
+
+    Attributes:
+        failure: Why the point has no answer. One with neither that nor estimates has not run.
+        facts: Settings, versions and so on, for JSON.
+    """
+
+    params: Params
+    estimates: Mapping[str, Estimate] = {}
+    lost_walkers: float = math.nan
+    dt: float = math.nan
+    average_phase: Estimate | None = None
+    failure: str | None = None
+    facts: Mapping[str, object] = {}
+
+    def elements(self) -> Iterator[tuple[str, Estimate]]:
+        for name, estimate in self.estimates.items():
+            yield from estimate.elements(name)
+
+
+def _columns(prefix: str) -> list[str]:
+    return [f"{prefix}_{part}" for part in _PARTS]
+
+
+_COLUMNS = ["observable", *_PARTS, "verdict", *_columns("projected")]
+_COLUMNS += ["lost_walkers", "dt", "reasons", *_columns("corrected"), *_columns("average_phase")]
 
 
 def _numbers(estimate: Estimate) -> list[float]:
@@ -27,46 +58,68 @@ def _numbers(estimate: Estimate) -> list[float]:
     return [float(part) for part in parts]
 
 
-def _elements(estimates: Mapping[str, Estimate]) -> Iterator[tuple[str, Estimate]]:
-    for name, estimate in estimates.items():
-        yield from estimate.elements(name)
+def _unambiguous(names: Collection[str], taken: Collection[str]) -> dict[str, str]:
+    """A label for each parameter. One whose name is `taken` becomes param_<name>."""
+    labels: dict[str, str] = {}
+    for name in names:
+        label = name
+        while label in taken or label in labels.values() or (label != name and label in names):
+            label = f"param_{label}"
+        labels[name] = label
+    return labels
 
 
-def to_csv(names: Iterable[str], points: Iterable[Point]) -> str:
+def to_csv(names: Collection[str], listings: Iterable[Listing]) -> str:
     """A column for each parameter in `names`, and a row for each point and observable."""
-    names, text = list(names), io.StringIO()
+
+    def cells(estimate: Estimate | None) -> list[float] | list[str]:
+        return [""] * len(_PARTS) if estimate is None else _numbers(estimate)
+
+    text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*map(spreadsheet_safe, names), *_COLUMNS])
-    for record, estimates in points:
-        values = [format_number(record.params[name]) for name in names]
-        for label, estimate in _elements(estimates):
-            projected = [""] * 4 if estimate.projected is None else _numbers(estimate.projected)
-            row = [spreadsheet_safe(label), *_numbers(estimate), estimate.verdict, *projected]
-            writer.writerow(
-                [*values, *row, record.lost_walkers, record.dt, " ".join(estimate.reasons)]
-            )
+    writer.writerow([*map(spreadsheet_safe, _unambiguous(names, _COLUMNS).values()), *_COLUMNS])
+    for point in listings:
+        values = [format_number(point.params[name]) for name in names]
+        if point.failure is not None:
+            known = dict.fromkeys(_PARTS, "nan") | {"verdict": NO_ANSWER}
+            known["reasons"] = spreadsheet_safe(point.failure)
+            writer.writerow([*values, *(known.get(column, "") for column in _COLUMNS)])
+        for label, estimate in point.elements():
+            row = [spreadsheet_safe(label), *cells(estimate), estimate.verdict]
+            row += [*cells(estimate.projected), point.lost_walkers, point.dt]
+            row += [" ".join(estimate.reasons), *cells(estimate.corrected)]
+            writer.writerow([*values, *row, *cells(point.average_phase)])
     return text.getvalue()
 
 
-def to_json(points: Iterable[Point]) -> str:
+def to_json(listings: Iterable[Listing]) -> str:
     """A list with one object per point. Numbers that are not finite become null."""
 
-    def described(estimate: Estimate) -> dict[str, Any]:
+    def described(estimate: Estimate | None) -> Facts | None:
+        if estimate is None:
+            return None
         numbers = [number if math.isfinite(number) else None for number in _numbers(estimate)]
         return dict(zip(_PARTS, numbers, strict=True)) | {
             "verdict": estimate.verdict,
             "reasons": estimate.reasons,
-            "projected": None if estimate.projected is None else described(estimate.projected),
+            "projected": described(estimate.projected),
+            "corrected": described(estimate.corrected),
         }
 
     objects = [
-        to_entry(record).facts | {"observables": {k: described(e) for k, e in _elements(estimates)}}
-        for record, estimates in points
+        {
+            **point.facts,
+            "params": params_to_json(point.params),
+            "observables": {label: described(estimate) for label, estimate in point.elements()},
+            "average_phase": described(point.average_phase),
+            "failure": point.failure,
+        }
+        for point in listings
     ]
     return json.dumps(objects, indent=1)
 
 
-def to_pyerrors(ensemble: str, estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+def to_pyerrors(ensemble: str, listing: Listing) -> dict[str, Any]:
     """A `pyerrors.CObs` for each element, on one ensemble whose configurations are the batches."""
     import pyerrors
 
@@ -77,48 +130,48 @@ def to_pyerrors(ensemble: str, estimates: Mapping[str, Estimate]) -> dict[str, A
             part.gamma_method(S=0)  # batches are independent
         return pyerrors.CObs(*parts)
 
-    return {label: converted(estimate) for label, estimate in _elements(estimates)}
+    return {label: converted(estimate) for label, estimate in listing.elements()}
 
 
-def to_xarray(fixed: Params, over: Mapping[str, list[Any]], points: Iterable[Point | None]) -> Any:
-    """A dataset with a dimension per scanned parameter. Points come in C order; None is absent."""
+def to_xarray(grid: Grid, listings: Iterable[Listing]) -> "xarray.Dataset":
+    """A dataset with a dimension per scanned parameter, from a listing for each point."""
     import xarray
 
-    shape, absent = (
-        tuple(map(len, over.values())),
-        Estimate(complex(np.nan, np.nan), np.nan, np.nan),
-    )
-    rows, lost = [], []
-    for point in points:
-        elements = () if point is None else _elements(point[1])
-        rows.append(
-            {k: (*_fields(e), e.verdict, *_fields(e.projected or absent)) for k, e in elements}
+    by_point, by_element, blanks = [], [], []
+    for point in listings:
+        phase = _fields("average_phase", point.average_phase)
+        by_point.append(
+            {"lost_walkers": point.lost_walkers, **phase, "failure": point.failure or ""}
         )
-        lost.append(np.nan if point is None else point[0].lost_walkers)
-    labels = list(dict.fromkeys(label for row in rows for label in row))
-    blank = (*_fields(absent), "missing", *_fields(absent))
-    names = (
-        "mean",
-        "err_re",
-        "err_im",
-        "verdict",
-        "projected",
-        "projected_err_re",
-        "projected_err_im",
-    )
-    variables: dict[str, Any] = {
+        by_element.append({label: _element(e, e.verdict) for label, e in point.elements()})
+        blanks.append(_element(_ABSENT, MISSING if point.failure is None else NO_ANSWER))
+    labels = list(dict.fromkeys(label for row in by_element for label in row))
+    cells = [
+        row.get(k, blank) for row, blank in zip(by_element, blanks, strict=True) for k in labels
+    ]
+    named = _unambiguous(grid.names, [*blanks[0], *by_point[0], "observable"])
+    dimensions = [named[name] for name in grid.over]
+    variables = {
         name: (
-            (*over, "observable"),
-            np.reshape(
-                [[row.get(k, blank)[i] for k in labels] for row in rows], (*shape, len(labels))
-            ),
+            (*dimensions, "observable"),
+            np.reshape([cell[name] for cell in cells], (*grid.shape, len(labels))),
         )
-        for i, name in enumerate(names)
+        for name in blanks[0]
+    } | {
+        name: (tuple(dimensions), np.reshape([row[name] for row in by_point], grid.shape))
+        for name in by_point[0]
     }
-    variables["lost_walkers"] = (tuple(over), np.reshape(lost, shape))
-    scalars = {name: value for name, value in fixed.items() if not np.ndim(value)}
-    return xarray.Dataset(variables, coords={**scalars, **over, "observable": labels})
+    scalars = {name: value for name, value in grid.fixed.items() if not np.ndim(value)}
+    coordinates = {named[name]: values for name, values in {**scalars, **grid.over}.items()}
+    return xarray.Dataset(variables, coords=coordinates | {"observable": labels})
 
 
-def _fields(estimate: Estimate) -> tuple[complex, float, float]:
-    return estimate.mean, estimate.err_re, estimate.err_im
+def _element(estimate: Estimate, verdict: str) -> dict[str, complex | str]:
+    own = {"mean": estimate.mean, "err_re": estimate.err_re, "err_im": estimate.err_im}
+    variants = _fields("projected", estimate.projected) | _fields("corrected", estimate.corrected)
+    return {**own, "verdict": verdict, **variants}
+
+
+def _fields(name: str, estimate: Estimate | None) -> dict[str, complex]:
+    found = estimate or _ABSENT
+    return {name: found.mean, f"{name}_err_re": found.err_re, f"{name}_err_im": found.err_im}

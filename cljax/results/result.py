@@ -1,58 +1,75 @@
 """What a user holds after a run."""
 
 import functools
-import os
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from cljax.analysis.assessment import Assessment
+from cljax.analysis import averages
+from cljax.analysis.assessment import Assessment, Derivation
+from cljax.analysis.checks import CHECKS
+from cljax.analysis.checks.check import Check
 from cljax.analysis.estimate import Estimate, worst
+from cljax.common.inputs import Params
+from cljax.common.settings import Resolved
+from cljax.common.text import format_params, printable
 from cljax.errors import suggestion
+from cljax.records import schema
+from cljax.records.grid import Grid
 from cljax.records.record import Record
+from cljax.records.sums import Acceptance, Averages
 from cljax.results import export
-from cljax.settings import Params, Settings
-from cljax.storage.records import write_records
-from cljax.text import format_params, printable
+from cljax.storage.files import Place, as_path
+from cljax.storage.results import write_records
+
+if TYPE_CHECKING:
+    import xarray
 
 
 class Result(Mapping[str, Estimate]):
-    """The estimates of one run, by observable. All of them derive from `record`."""
+    """The estimates of one run, by observable. All of them derive from `record`, by `checks`.
 
-    def __init__(self, record: Record) -> None:
+    Example:
+        >>> result = cljax.run(cljax.models.gaussian(), {"sigma": 2}, key=1)
+        >>> list(result), round(result["z2"].mean.real, 2), result.verdict
+        (['z', 'z2', 'z4'], 0.5, 'passed')
+    """
+
+    def __init__(self, record: Record, checks: Sequence[Check] = CHECKS) -> None:
         self.record = record
+        self._assessment = Assessment(record, checks)
         self._estimates: dict[str, Estimate] = {}
 
-    @functools.cached_property
-    def assessment(self) -> Assessment:
-        return Assessment(self.record)
-
     def __getitem__(self, name: str) -> Estimate:
-        if name not in self.record.shapes:
+        if name not in self.record.subject.shapes:
             raise KeyError(f"No observable {name!r} was measured. {suggestion(name, self)}")
         if name not in self._estimates:
-            self._estimates[name] = self.assessment.estimate(name)
+            self._estimates[name] = self._assessment.estimate(name)
         return self._estimates[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.record.shapes)
+        return iter(self.record.subject.shapes)
 
     def __len__(self) -> int:
-        return len(self.record.shapes)
+        return len(self.record.subject.shapes)
 
-    def derive(self, function: Callable[[Mapping[str, Any]], Any]) -> Estimate:
-        """A function of the means, as in `lambda o: o["z4"] / o["z2"] ** 2`, jackknifed.
+    def derive(self, function: Derivation) -> Estimate:
+        """A function of the means, jackknifed.
 
-        It inherits the verdicts of the observables that it reads. Write it with NumPy.
+        Args:
+            function: Takes the means by name, as in `lambda o: o["z4"] / o["z2"] ** 2`. Write it
+                with NumPy.
+
+        Returns:
+            Its estimate, which inherits the verdicts of the observables that it reads.
         """
-        return self.assessment.derive(function, self)
+        return self._assessment.derive(function, self)
 
     @property
     def params(self) -> Params:
-        return self.record.params
+        return self.record.subject.params
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> Resolved:
         """The settings as they ran, automatic choices included."""
         return self.record.settings
 
@@ -64,56 +81,83 @@ class Result(Mapping[str, Estimate]):
     @property
     def lost_walkers(self) -> int:
         """Walkers that overflowed or turned NaN."""
-        return self.record.lost_walkers
+        return self.record.main.lost
 
     @property
     def device(self) -> str:
         return self.record.device
 
-    @property
+    @functools.cached_property
     def average_phase(self) -> Estimate | None:
         """⟨exp(−i Im S)⟩ when reweighting, and otherwise None."""
-        return None if self.settings.is_langevin else self.assessment.average_phase
+        if not self.record.main.sampling.has_phase:
+            return None
+        return averages.phase(self.record.main).with_findings(self._assessment.run_findings)
+
+    @property
+    def acceptance(self) -> float | None:
+        """The share of proposals that were accepted, if there was a Metropolis test."""
+        counts = self.record.main.sums.get(Acceptance)
+        return None if counts is None else float(counts.accepted / counts.proposed)
 
     @property
     def measured_time(self) -> float:
         """The Langevin time that an average walker was measured for."""
-        return float(self.record.arrays["time"].sum()) * self.record.dt / self.record.walkers
+        steps = float(self.record.main.sums[Averages].time.sum())
+        return steps * self.settings.dt / self.settings.walkers
 
     @property
     def limited_share(self) -> float:
         """The share of steps that step control shortened."""
-        return self.assessment.limited_share
+        return self.record.main.limited_share
+
+    @property
+    def seconds(self) -> float:
+        """The wall time of the stepping, without compilation and pilot run."""
+        return self.record.seconds
 
     @property
     def throughput(self) -> float:
-        """Walker-steps per second: walkers × (t_therm + t_measure) / dt, compilation aside."""
-        duration = (self.settings.t_therm or 0) + (self.settings.t_measure or 0)
-        return self.record.walkers * duration / self.record.dt / self.record.seconds
+        """Walker-steps per second: walkers × (t_therm + t_measure) / dt, over `seconds`."""
+        settings = self.settings
+        return (
+            settings.walkers * (settings.t_therm + settings.t_measure) / settings.dt / self.seconds
+        )
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    def save(self, path: Place, *, overwrite: bool = False) -> None:
         """Write a netCDF-4 file, from which `cljax.load` gives this result back."""
-        write_records(Path(path), [self.record], [self], overwrite=overwrite)
+        write_records(as_path(path), [self.record], [self], overwrite=overwrite)
+
+    @property
+    def listing(self) -> export.Listing:
+        return export.Listing(
+            params=self.params,
+            estimates=self,
+            lost_walkers=self.lost_walkers,
+            dt=self.settings.dt,
+            average_phase=self.average_phase,
+            facts=schema.from_record(self.record).facts,
+        )
 
     def to_csv(self) -> str:
-        return export.to_csv(self.params, [(self.record, self)])
+        return export.to_csv(self.params, [self.listing])
 
     def to_json(self) -> str:
-        return export.to_json([(self.record, self)])
+        return export.to_json([self.listing])
 
-    def to_xarray(self) -> Any:
+    def to_xarray(self) -> "xarray.Dataset":
         """`mean`, `err_re`, `err_im` and `verdict` along `observable`."""
-        return export.to_xarray(self.params, {}, [(self.record, self)])
+        return export.to_xarray(Grid.checked(self.params, {}), [self.listing])
 
     def to_pyerrors(self) -> dict[str, Any]:
         """A `pyerrors.CObs` for each observable. Needs the `pyerrors` extra."""
-        settings, record = self.settings, self.record
-        name = f"{record.model} {format_params(self.params)} seed={record.seed} dt={settings.dt}"
-        return export.to_pyerrors(f"{name} {settings.method}".replace("|", " "), self)
+        settings, subject = self.settings, self.record.subject
+        name = f"{subject.model} {format_params(self.params)} seed={subject.seed} dt={settings.dt}"
+        return export.to_pyerrors(f"{name} {settings.method}".replace("|", " "), self.listing)
 
     @property
     def title(self) -> str:
-        return f"{printable(self.record.model)} {format_params(self.params)}"
+        return f"{printable(self.record.subject.model)} {format_params(self.params)}"
 
     def __repr__(self) -> str:
         width = max(len(printable(name)) for name in self)

@@ -1,27 +1,35 @@
-"""What a user holds after a scan, and `load`, which brings results and scans back."""
+"""What a user holds after a scan."""
 
 import functools
-import os
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, overload
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Self, overload
 
-import numpy as np
-
+from cljax.analysis.assessment import Derivation
 from cljax.analysis.estimate import Estimate, worst
+from cljax.common.inputs import Params, checked_params
+from cljax.common.text import format_params, printable
 from cljax.errors import InputError, suggestion
+from cljax.records.manifest import Manifest
 from cljax.records.record import Record
+from cljax.records.schema import point_id
 from cljax.results import export
 from cljax.results.result import Result
-from cljax.settings import Params
-from cljax.storage.folder import Manifest, ScanFolder
-from cljax.storage.records import point_id, read_records, write_records
-from cljax.text import format_params, printable
+from cljax.storage.files import Place, as_path
+from cljax.storage.folder import Stored
+from cljax.storage.results import read_records, write_records
+
+if TYPE_CHECKING:
+    import xarray
 
 
 class Scan(Sequence[Result]):
-    """The finished points of a grid, in its order. Points on disk are read when they are used."""
+    """The finished points of a grid, in its order. Points on disk are read when they are used.
+
+    Example:
+        >>> scan = cljax.scan(cljax.models.gaussian(), over={"sigma": [1, 2]}, key=1)
+        >>> len(scan), round(scan.at(sigma=2)["z2"].mean.real, 2)
+        (2, 0.5)
+    """
 
     def __init__(
         self,
@@ -32,6 +40,28 @@ class Scan(Sequence[Result]):
         self.manifest, self.grid = manifest, manifest.grid
         self._records, self._failures = records, failures
         self._finished = [key for key in map(point_id, self.grid) if key in records]
+
+    @classmethod
+    def in_memory(
+        cls, manifest: Manifest, records: Sequence[Record], failures: Mapping[str, str]
+    ) -> Self:
+        readers = {
+            point_id(record.subject.params): functools.partial(records.__getitem__, index)
+            for index, record in enumerate(records)
+        }
+        return cls(manifest, readers, failures)
+
+    @classmethod
+    def on_disk(
+        cls, manifest: Manifest, points: Iterable[Stored], failures: Mapping[str, str]
+    ) -> Self:
+        read_file = functools.lru_cache(maxsize=2)(read_records)
+
+        def reader(stored: Stored) -> Callable[[], Record]:
+            path, position = stored.path.resolve(), stored.position
+            return lambda: read_file(path)[0][position]
+
+        return cls(manifest, {point_id(s.subject.params): reader(s) for s in points}, failures)
 
     def __len__(self) -> int:
         return len(self._finished)
@@ -45,17 +75,15 @@ class Scan(Sequence[Result]):
             return [self[i] for i in range(len(self))[index]]
         return Result(self._records[self._finished[index]]())
 
-    def at(self, **values: complex) -> Result:
-        """The one point with these parameter values, as in `scan.at(beta=1, mu=0.2)`."""
+    def at(self, /, **values: complex) -> Result:
+        """The one point with these parameter values, as in `scan.at(beta=1, mu=0.2)`.
+
+        A value also finds what rounding has made of it, as in `jnp.linspace` or `np.arange`.
+        """
         for name in values:
             if name not in self.grid.names:
                 raise InputError(f"Unknown parameter {name!r}. {suggestion(name, self.grid.names)}")
-        matches = [
-            params
-            for params in self.grid
-            if all(np.allclose(params[k], v, rtol=1e-14, atol=0) for k, v in values.items())
-        ]
-        if len(matches) != 1:
+        if len(matches := self.grid.matching(checked_params(values))) != 1:
             raise InputError(f"{format_params(values)} matches {len(matches)} points, not one.")
         if (key := point_id(matches[0])) not in self._records:
             reason = self._failures.get(key, "It has not run yet.")
@@ -82,31 +110,36 @@ class Scan(Sequence[Result]):
         """The worst verdict among the finished points."""
         return worst(result.verdict for result in self)
 
-    def derive(self, function: Callable[[Mapping[str, Any]], Any]) -> list[Estimate]:
+    def derive(self, function: Derivation) -> list[Estimate]:
         """`Result.derive` at each finished point."""
         return [result.derive(function) for result in self]
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    def save(self, path: Place, *, overwrite: bool = False) -> None:
         """Write the whole scan as one netCDF-4 file."""
         results = list(self)
         header = {"manifest": self.manifest.to_json(), "failures": dict(self._failures)}
         records = [result.record for result in results]
-        write_records(Path(path), records, results, overwrite=overwrite, header=header)
+        write_records(as_path(path), records, results, overwrite=overwrite, header=header)
+
+    def _listings(self) -> Iterator[export.Listing]:
+        for params in self.grid:
+            if read := self._records.get(key := point_id(params)):
+                yield Result(read()).listing
+            else:
+                yield export.Listing(params, failure=self._failures.get(key))
+
+    def _that_ran(self) -> Iterator[export.Listing]:
+        return (point for point in self._listings() if point.estimates or point.failure)
 
     def to_csv(self) -> str:
-        return export.to_csv(self.grid.names, ((result.record, result) for result in self))
+        return export.to_csv(self.grid.names, self._that_ran())
 
     def to_json(self) -> str:
-        return export.to_json((result.record, result) for result in self)
+        return export.to_json(self._that_ran())
 
-    def to_xarray(self) -> Any:
+    def to_xarray(self) -> "xarray.Dataset":
         """`mean`, `err_re`, `err_im` and `verdict` over the scanned parameters and `observable`."""
-
-        def point(params: Params) -> export.Point | None:
-            read = self._records.get(point_id(params))
-            return None if read is None else (record := read(), Result(record))
-
-        return export.to_xarray(self.grid.fixed, self.grid.over, map(point, self.grid))
+        return export.to_xarray(self.grid, self._listings())
 
     def __repr__(self) -> str:
         return (
@@ -115,38 +148,3 @@ class Scan(Sequence[Result]):
             f"{len(self.failed)} without an answer, "
             f"{len(self.missing)} missing"
         )
-
-
-def in_memory(records: Sequence[Record]) -> dict[str, Callable[[], Record]]:
-    return {
-        point_id(r.params): functools.partial(records.__getitem__, i) for i, r in enumerate(records)
-    }
-
-
-def load(path: str | os.PathLike[str]) -> Result | Scan:
-    """A result from its file, or a scan from its file or folder. The model's code is not needed."""
-    path = Path(path)
-    if path.is_dir():
-        return load_folder(ScanFolder(path))
-    records, header = read_records(path)
-    if header is not None:
-        return Scan(Manifest.from_json(header["manifest"]), in_memory(records), header["failures"])
-    if len(records) != 1:
-        raise InputError(f"{path} holds part of a scan. Load the folder that it is in.")
-    return Result(records[0])
-
-
-def load_folder(folder: ScanFolder) -> Scan:
-    manifest = folder.manifest()
-    finished, damaged = folder.finished(manifest.settings.t_measure)
-    for path in damaged:
-        warnings.warn(f"{path} cannot be read, so its points count as missing.", stacklevel=3)
-    read_file = functools.lru_cache(maxsize=2)(read_records)
-
-    def read(path: Path, position: int) -> Record:
-        return read_file(path)[0][position]
-
-    records = {
-        k: functools.partial(read, s.path.resolve(), s.position) for k, s in finished.items()
-    }
-    return Scan(manifest, records, folder.failures())

@@ -1,1 +1,14 @@
-"""One walker, one step. Noise comes in as an argument."""
+"""One walker, one step. `SAMPLERS` holds the one behind each `method`."""
+
+from collections.abc import Callable
+
+from cljax.common.settings import Settings
+from cljax.samplers.langevin import Langevin
+from cljax.samplers.metropolis import Metropolis
+from cljax.samplers.sampler import Sampler
+from cljax.theory.tracing import TracedModel
+
+SAMPLERS: dict[str, Callable[[TracedModel, Settings], Sampler]] = {
+    "langevin": Langevin.from_settings,
+    "reweight": Metropolis.from_settings,
+}

@@ -1,12 +1,13 @@
-"""The drift K = −∂S, and what a kernel makes of it."""
+"""The drift K = −∂S, and the force that a kernel makes of it."""
 
+import functools
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from cljax.settings import Params
+from cljax.common.inputs import Params
 from cljax.theory.tracing import TracedModel
 
 
@@ -25,7 +26,7 @@ class Force(NamedTuple):
 
     def shaped(self, vector: Array) -> Array:
         """H times `vector`."""
-        return vector if self.factor is None else _apply(self.factor, vector)
+        return vector if self.factor is None else times(self.factor, vector)
 
     @property
     def velocity(self) -> Array:
@@ -33,37 +34,29 @@ class Force(NamedTuple):
         pushed = self.shaped(self.drift)
         return pushed if self.divergence is None else pushed + self.divergence
 
+    @property
+    def largest_square(self) -> Array:
+        """|K|² of the largest component."""
+        return jnp.max(self.drift.real**2 + self.drift.imag**2)
 
+    @property
+    def diffusion(self) -> Array:
+        """The mean variance of H η over the components, for η of variance 1."""
+        if self.factor is None:
+            return jnp.ones(())
+        square = self.factor.real**2 + self.factor.imag**2
+        return square.sum() / self.drift.size if square.shape else square
+
+
+@functools.partial(jax.jit, static_argnums=0)  # a loop needs it in several places: trace it once
 def action_and_drift(model: TracedModel, z: Array, params: Params) -> tuple[Array, Array]:
     """S and K = −dS/dz, not conjugated. On a group the derivative is along the generators."""
     action, gradient = jax.value_and_grad(model.action, holomorphic=True)(z, params)
     return action, -model.space.tangent_gradient(z, gradient)
 
 
-def force(model: TracedModel, z: Array, params: Params) -> Force:
-    drift = action_and_drift(model, z, params)[1]
-    kernel = model.kernel
-    if kernel is None:
-        return Force(drift)
-    factor = kernel(z, params)
-    drift = _apply(factor, drift, transpose=True)
-    if not model.kernel_varies:
-        return Force(drift, factor)
-
-    def derivative_of_column(unit: Array) -> Array:
-        def column(at: Array) -> Array:
-            local = kernel(at, params)
-            return _apply(local, _apply(local, unit, transpose=True))
-
-        return jax.jvp(column, (z,), (unit,))[1]
-
-    if z.size == 1:
-        return Force(drift, factor, derivative_of_column(jnp.ones_like(z)))
-    units = jnp.eye(z.size, dtype=z.dtype).reshape(z.size, *z.shape)
-    return Force(drift, factor, jax.vmap(derivative_of_column)(units).sum(axis=0))
-
-
-def _apply(factor: Array, vector: Array, *, transpose: bool = False) -> Array:
+def times(factor: Array, vector: Array, *, transpose: bool = False) -> Array:
+    """A number, a diagonal of the vector's shape, or a matrix over its elements, times it."""
     if factor.shape in ((), vector.shape):
         return factor * vector
     return ((factor.T if transpose else factor) @ vector.ravel()).reshape(vector.shape)

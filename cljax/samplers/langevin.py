@@ -1,93 +1,94 @@
-"""The complex Langevin step, with its integrators and step control."""
+"""Complex Langevin dynamics, composed of an integrator, step control, a kernel and stabilisers."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Self
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
-from cljax.samplers.drift import Force, force
-from cljax.settings import DRIFT_LIMIT, Params
-from cljax.spaces.space import Links
+from cljax.backend.fusion import computed_once
+from cljax.common.settings import Settings
+from cljax.records.record import Sampling
+from cljax.samplers.drift import Force, action_and_drift
+from cljax.samplers.integrators import INTEGRATORS, Integrator
+from cljax.samplers.kernels import Kernel, kernel_of
+from cljax.samplers.sampler import Conditions, Info, Sampler, Stabiliser, Walker, Weight
+from cljax.samplers.stabilisers import Cooling
+from cljax.samplers.step_control import DriftLimited, FixedStep, StepControl
 from cljax.theory.tracing import TracedModel
 
-
-class Walker(NamedTuple):
-    """A position, and the half of the last step's noise that is still to be applied."""
-
-    z: Any
-    kick: Any
-
-
-class Conditions(NamedTuple):
-    """The numbers that a step depends on. They change without a recompilation."""
-
-    params: Params
-    dt: Any
-    imaginary_noise: Any
+# dt λ for 4,096 walkers, by the order. It keeps the bias below the error bar.
+_DEFAULT_STEP = {2: 0.05, 1: 0.005}
 
 
 @dataclass(frozen=True)
-class Langevin:
-    """z ← z + h K + noise, with h ≤ dt.
-
-    Euler's noise is √(2h) ηₙ. Leimkuhler and Matthews use √(2h) (ηₙ + ηₙ₊₁)/2, which makes the
-    stationary error second order. Here each η is scaled once, when it is drawn, and applied in
-    two halves. No step size or kernel thus depends on the noise that it multiplies, which would
-    add a spurious drift.
-    """
+class Langevin(Sampler):
+    """z ← z + h K + noise, with h ≤ dt and noise of variance 2h."""
 
     model: TracedModel
-    integrator: str
-    step_control: bool
-    has_imaginary_noise: bool
+    integrator: Integrator
+    control: StepControl
+    kernel: Kernel
+    stabilisers: tuple[Stabiliser, ...] = ()
+    has_imaginary_noise: bool = False
+
+    @classmethod
+    def from_settings(cls, model: TracedModel, settings: Settings) -> Self:
+        gauge = model.space.gauge
+        return cls(
+            model,
+            INTEGRATORS[settings.integrator],
+            DriftLimited() if settings.step_control else FixedStep(),
+            kernel_of(model),
+            (Cooling(gauge),) if gauge is not None and settings.cooling else (),
+            settings.imaginary_noise > 0,
+        )
 
     @property
     def order(self) -> int:
-        """The power of dt in the stationary error. Noise that depends on z lowers it."""
-        is_additive = not (self.model.kernel_varies or isinstance(self.model.space, Links))
-        return 2 if self.integrator != "euler" and is_additive else 1
+        """Noise that depends on z, through the kernel or the space, lowers the integrator's."""
+        return self.integrator.order if self.model.space.is_flat and not self.kernel.varies else 1
 
     @property
-    def reuses_force(self) -> bool:
-        """Whether the noise, and not only the push, depends on the force."""
-        return self.step_control or self.model.kernel_varies
+    def sampling(self) -> Sampling:
+        return Sampling(self.integrator.name, self.order, is_complex=True, has_phase=False)
 
     @property
     def noise_shape(self) -> tuple[int, ...]:
-        """The standard normals that one step takes."""
         shape = self.model.space.tangent_shape
         return (2, *shape) if self.has_imaginary_noise else shape
 
-    @property
-    def kick_dtype(self) -> np.dtype:
-        if self.model.kernel is not None:
-            return self.model.dtype
-        return np.dtype(np.complex64 if self.has_imaginary_noise else np.float32)
+    def default_step(self, walkers: int) -> float:
+        """The error bar falls as 1/√walkers, and the bias must follow."""
+        step = _DEFAULT_STEP[self.order] * min(1, 4096 / walkers) ** (0.5 / self.order)
+        # Where only curvature lowers the order, the first-order term is small.
+        is_nearly_second_order = self.integrator.order > self.order and not self.kernel.varies
+        return step * (4 if is_nearly_second_order else 1) / self.model.space.coupling
 
-    def force(self, z: Array, at: Conditions) -> Force:
-        return force(self.model, z, at.params)
+    def init(self, z: Array, noise: Array, at: Conditions) -> Walker:
+        return self.integrator.init(z, self.kernel.first_kick(self._kick(noise, 1, at)))
 
-    def step_fraction(self, here: Force, at: Conditions) -> Array:
-        """h / dt: the Langevin time that a sample at this point stands for."""
-        if not self.step_control:
-            return jnp.ones((), jnp.float32)
-        square = jnp.max(here.drift.real**2 + here.drift.imag**2) * at.dt
-        # A single-precision root is enough, and far cheaper.
-        return jnp.minimum(1, DRIFT_LIMIT * lax.rsqrt(square.astype(jnp.float32)))
+    def step(self, walker: Walker, noise: Array, at: Conditions) -> tuple[Walker, Info]:
+        force = self._force(walker.z, at)
+        # With a fixed step, one number's drift has one user, and is best fused with it.
+        if walker.z.ndim or self.control.varies or self.kernel.varies:
+            force = computed_once(force)
+        fraction = self.control.fraction(force, at)
+        push = (at.dt * fraction) * force.velocity
+        kick = force.shaped(self._kick(noise, fraction, at))
+        return self.integrator.step(self.model.space, walker, push, kick), Info()
 
-    def weight(self, z: Array, here: Force, at: Conditions) -> Array:
-        """The weight of a sample in the averages."""
-        return self.step_fraction(here, at)
+    def weight(self, walker: Walker, at: Conditions) -> Weight:
+        force = computed_once(self._force(walker.z, at))
+        return Weight(force, self.control.fraction(force, at) if self.control.varies else None)
 
-    def step(self, walker: Walker, here: Force, noise: Array, at: Conditions) -> Walker:
-        fraction = self.step_fraction(here, at)
+    def _force(self, z: Array, at: Conditions) -> Force:
+        return self.kernel.force(z, action_and_drift(self.model, z, at.params)[1], at.params)
+
+    def _kick(self, noise: Array, fraction: Array | int, at: Conditions) -> Array:
+        """√(h/2) η."""
         if self.has_imaginary_noise:
             variance = at.imaginary_noise.astype(jnp.float32)
             noise = lax.complex(jnp.sqrt(1 + variance) * noise[0], jnp.sqrt(variance) * noise[1])
-        half = here.shaped(jnp.sqrt(at.dt / 2).astype(jnp.float32) * jnp.sqrt(fraction) * noise)
-        push = (at.dt * fraction) * here.velocity
-        if self.integrator == "euler":
-            return Walker(self.model.space.move(walker.z, push + 2 * half), walker.kick)
-        return Walker(self.model.space.move(walker.z, push + (walker.kick + half)), half)
+        root = jnp.sqrt(jnp.asarray(fraction, jnp.float32))
+        return jnp.sqrt(at.dt / 2).astype(jnp.float32) * root * noise

@@ -1,155 +1,144 @@
-"""A scan's folder. Files appear whole and are named by their points, so jobs need no locks.
+"""A scan's folder. Files appear whole, and each can be read without the others.
 
 scan.json          the grid and the settings as asked for
+model.nc           what identifies the model, from before any point has run
 points-*.nc        finished points, a few to a file
+walkers-*.nc       the checkpoints of those, from which a longer scan goes on
 checkpoint-*.nc    points under way
 failed-*.json      a point without an answer, and why
 """
 
-import dataclasses
-import hashlib
+import collections
+import contextlib
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
-from cljax.errors import InputError, OutputError
-from cljax.records.record import Record
-from cljax.settings import Params, Settings
-from cljax.storage import checkpoints, netcdf
-from cljax.storage.files import check_writable, write_atomically
-from cljax.storage.grid import Grid
-from cljax.storage.records import params_to_json, point_id, read_records
-from cljax.text import format_number
-
-
-@dataclass(frozen=True)
-class Manifest:
-    model: str
-    seed: int
-    settings: Settings
-    grid: Grid
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "cljax_format": netcdf.FORMAT_VERSION,
-            "model": self.model,
-            "seed": self.seed,
-            "settings": dataclasses.asdict(self.settings),
-            "grid": self.grid.to_json(),
-        }
-
-    @classmethod
-    def from_json(cls, stored: Any) -> "Manifest":
-        settings, grid = Settings(**stored["settings"]), Grid.from_json(stored["grid"])
-        return cls(stored["model"], stored["seed"], settings, grid)
-
-    def changes_to(self, now: "Manifest") -> list[str]:
-        """What stops `now` from continuing this scan. It may add points, and run longer."""
-        found = checkpoints.changes({"the seed": self.seed}, {"the seed": now.seed})
-        found += checkpoints.changes(
-            {"the parameters": sorted(self.grid.names)}, {"the parameters": sorted(now.grid.names)}
-        )
-        found += checkpoints.changed_settings(self.settings, now.settings)
-        if found:
-            return found
-        before, after = self._values(), now._values()
-        return [
-            f"{name} had the value {gone[0]} and now has {', '.join(after[name][:8])}"
-            for name in before
-            if (gone := sorted(set(before[name]) - set(after[name])))
-        ]
-
-    def _values(self) -> dict[str, list[str]]:
-        axes = {name: [value] for name, value in self.grid.fixed.items()} | dict(self.grid.over)
-        return {name: list(map(format_number, values)) for name, values in axes.items()}
+from cljax.common.inputs import Params
+from cljax.errors import InputError
+from cljax.records import schema
+from cljax.records.checkpoint import Clock
+from cljax.records.manifest import Manifest
+from cljax.records.record import MAIN, Setup, Subject
+from cljax.records.schema import Entry, point_id
+from cljax.storage import netcdf
+from cljax.storage.claims import short_hash
+from cljax.storage.files import reading, write_atomically
 
 
 class Stored(NamedTuple):
-    """Where a finished point is. The record holds only the arrays that identify it."""
+    """Where one point is, and what it is. `clock` is that of a checkpoint's main ensemble."""
 
     path: Path
     position: int
-    record: Record
+    subject: Subject
+    setup: Setup
+    clock: Clock | None
+
+    @property
+    def duration(self) -> float:
+        return self.setup.settings.t_measure
+
+
+ByPoint = dict[str, list[Stored]]
 
 
 class ScanFolder:
+    """Reading skips what is damaged, and lists it in `damaged`."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._manifest = path / "scan.json"
+        self.damaged: list[Path] = []
 
-    def manifest(self) -> Manifest:
-        try:
-            stored = json.loads(self._manifest.read_bytes())
-            netcdf.check_format(self._manifest, stored["cljax_format"])
-            return Manifest.from_json(stored)
-        except InputError:
-            raise
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"{self.path} is not a scan's folder: it has no readable scan.json."
-            ) from error
-
-    def check(self, manifest: Manifest) -> None:
-        """Refuse a folder that holds another scan, or something else."""
-        ours = ("scan.json", "points-*.nc", "checkpoint-*.nc", "failed-*.json")
-        if self.path.is_file():
-            raise OutputError(f"{self.path} is a file. A scan needs a folder.")
-        if any(any(self.path.glob(pattern)) for pattern in ours):
-            checkpoints.refuse_if_different(self.path, self.manifest().changes_to(manifest))
-
-    def claim(self, manifest: Manifest) -> None:
-        check_writable(self.path)
-        _write_json(self._manifest, manifest.to_json())
-
-    def file_for(self, kind: str, points: Iterable[Params], salt: object = None) -> Path:
-        digest = hashlib.sha256(repr(([*map(point_id, points)], salt)).encode()).hexdigest()
-        return self.path / f"{kind}-{digest[:16]}.{'json' if kind == 'failed' else 'nc'}"
-
-    def finished(self, t_measure: float | None) -> tuple[dict[str, Stored], list[Path]]:
-        """The longest run of each point, if it reaches `t_measure`, and any unreadable files."""
-        found: dict[str, Stored] = {}
-        damaged = []
-        for path in sorted(self.path.glob("points-*.nc")):
+    def manifest(self) -> Manifest | None:
+        for path in self._files("scan.json"):
             try:
-                records = read_records(path, checkpoints.IDENTITY)[0]
-            except InputError:
-                damaged.append(path)
-                continue
-            for position, record in enumerate(records):
-                rival = found.get(point_id(record.params))
-                least = t_measure if rival is None else rival.record.settings.t_measure
-                if (record.settings.t_measure or 0) >= (least or 0):
-                    found[point_id(record.params)] = Stored(path, position, record)
-        return found, damaged
+                stored = self._json(path)
+                version, manifest = stored["cljax_format"], Manifest.from_json(stored)
+            except (ValueError, KeyError, TypeError, AttributeError):
+                self.damaged.append(path)
+                return None
+            netcdf.check_format(path, version)
+            return manifest
+        return None
 
-    def under_way(self) -> dict[Path, list[str]]:
-        """The points in each checkpoint. One that is damaged, or just removed, holds none."""
-        found: dict[Path, list[str]] = {}
-        for path in sorted(self.path.glob("checkpoint-*.nc")):
-            try:
-                saved = checkpoints.read_checkpoints(path, only=())
-            except InputError:
-                continue
-            found[path] = [point_id(checkpoint.description.params) for checkpoint in saved]
-        return found
+    def subjects(self) -> list[Subject]:
+        return [
+            schema.to_subject(entry)
+            for path in self._files("model.nc")
+            for entry in self._entries(path, "model")
+        ]
+
+    def finished(self) -> ByPoint:
+        """Each point's runs, the shortest first. All sums are read, so that damage shows now."""
+        found = self._stored(self._files("points-*.nc"), "result", only=None)
+        return {key: sorted(runs, key=lambda run: run.duration) for key, runs in found.items()}
+
+    def checkpoints(self) -> ByPoint:
+        """Each point's checkpoints, the furthest last."""
+        paths = self._files("checkpoint-*.nc") + self._files("walkers-*.nc")
+        found = self._stored(paths, "checkpoint", only=schema.DESCRIPTIVE)
+        return {key: sorted(saved, key=lambda s: s.clock or ()) for key, saved in found.items()}
 
     def failures(self) -> dict[str, str]:
+        """The reasons, by `point_id`."""
         found = {}
-        for path in sorted(self.path.glob("failed-*.json")):
-            try:
-                stored = json.loads(path.read_bytes())
-                found[json.dumps(stored["params"], sort_keys=True)] = stored["reason"]
-            except (OSError, ValueError, KeyError):
-                continue  # the point counts as missing, and runs again
+        for path in self._files("failed-*.json"):
+            with contextlib.suppress(ValueError, KeyError, TypeError):  # then it counts as missing
+                stored = self._json(path)
+                found[point_id(schema.params_from_json(stored["params"]))] = stored["reason"]
         return found
 
-    def record_failure(self, params: Params, reason: str) -> None:
-        _write_json(
-            self.file_for("failed", [params]), {"params": params_to_json(params), "reason": reason}
-        )
+    def file_for(
+        self,
+        kind: Literal["points", "walkers", "checkpoint"],
+        points: Iterable[Params],
+        t_measure: float | None,
+    ) -> Path:
+        return self.path / f"{kind}-{short_hash(repr(([*map(point_id, points)], t_measure)))}.nc"
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        _write_json(self.path / "scan.json", manifest.to_json())
+
+    def write_subjects(self, subjects: Sequence[Subject]) -> None:
+        content = netcdf.Content([schema.from_subject(subject) for subject in subjects])
+        netcdf.write(self.path / "model.nc", "model", content, overwrite=True)
+
+    def write_failure(self, params: Params, reason: str) -> None:
+        content = {"params": schema.params_to_json(params), "reason": reason}
+        _write_json(self.path / f"failed-{short_hash(point_id(params))}.json", content)
+
+    def _files(self, pattern: str) -> list[Path]:
+        with reading(self.path):
+            names = os.listdir(self.path)  # unlike glob, it says so if the folder is unreadable
+        return sorted(path for name in names if (path := self.path / name).match(pattern))
+
+    def _json(self, path: Path) -> schema.Facts:
+        with reading(path):
+            content = path.read_bytes()
+        return json.loads(content)
+
+    def _entries(self, path: Path, kind: str, only: Iterable[str] | None = None) -> Iterator[Entry]:
+        try:
+            yield from netcdf.read(path, kind, None if only is None else set(only)).entries
+        except netcdf.Damaged:
+            self.damaged.append(path)
+        except InputError:
+            if path.exists():  # or else its job has just removed it
+                raise
+
+    def _stored(self, paths: Sequence[Path], kind: str, only: Iterable[str] | None) -> ByPoint:
+        found = collections.defaultdict(list)
+        for path in paths:
+            for position, entry in enumerate(self._entries(path, kind, only)):
+                subject, clocks = schema.to_subject(entry), entry.facts.get("clocks")
+                clock = None if clocks is None else Clock(**clocks[MAIN])
+                stored = Stored(path, position, subject, schema.to_setup(entry), clock)
+                found[point_id(subject.params)].append(stored)
+        return found
 
 
-def _write_json(path: Path, content: Any) -> None:
+def _write_json(path: Path, content: schema.Facts) -> None:
     write_atomically(path, json.dumps(content, indent=1).encode(), overwrite=True)

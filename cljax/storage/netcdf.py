@@ -6,98 +6,79 @@ differ in size. Complex arrays get a last dimension, `part`. An entry's other fa
 
 import json
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+import zlib
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cljax.errors import InputError
-from cljax.settings import check_memory
-from cljax.storage.files import write_atomically
+from cljax.records.migrations import migrated
+from cljax.records.schema import FORMAT_VERSION, Entry, Facts
+from cljax.storage.files import reading, write_atomically
+from cljax.storage.heaps import check_heaps
+from cljax.system.memory import check_memory
 
-FORMAT_VERSION = 1
 
-Describe = Callable[[str], tuple[tuple[str, ...], str]]
+class Damaged(InputError):
+    """A file that is not whole."""
 
 
-class Entry(NamedTuple):
-    facts: dict[str, Any]
-    arrays: Mapping[str, np.ndarray]
+class Content(NamedTuple):
+    entries: Sequence[Entry]
+    header: Facts | None = None
 
 
 def write(
     path: Path,
     kind: str,
-    entries: Sequence[Entry],
-    describe: Describe,
+    content: Content,
     *,
     overwrite: bool,
     labels: Mapping[str, Any] | None = None,
-    header: Any = None,
 ) -> None:
-    """`describe` gives an array's dimensions and meaning; `labels` are extras for other readers."""
+    """`labels` are extra variables for other readers, in xarray's form."""
     import xarray
 
-    variables: dict[str, Any] = {}
-    sizes: dict[str, int] = {}
-    for entry in entries:
-        for name, array in entry.arrays.items():
-            for dimension, size in zip(describe(name)[0], array.shape, strict=True):
-                sizes[dimension] = max(size, sizes.get(dimension, 0))
-    for name in dict.fromkeys(name for entry in entries for name in entry.arrays):
-        dimensions, meaning = describe(name)
-        arrays = {i: entry.arrays[name] for i, entry in enumerate(entries) if name in entry.arrays}
-        dtype = np.result_type(*{array.dtype for array in arrays.values()})
-        stacked = np.zeros((len(entries), *(sizes[d] for d in dimensions)), dtype)
-        for index, array in arrays.items():
-            stacked[_corner(index, array.shape)] = array
-        if dtype.kind == "c":
-            stacked, dimensions = stacked[..., None].view(stacked.real.dtype), (*dimensions, "part")
-        variables[name] = (("point", *dimensions), stacked, {"long_name": meaning})
-    encoding = {name: {"fletcher32": True, "_FillValue": None} for name in variables}
+    variables = _variables(content.entries)
     facts = [
         json.dumps(e.facts | {"arrays": {k: (a.dtype.name, a.shape) for k, a in e.arrays.items()}})
-        for e in entries
+        for e in content.entries
     ]
+    header = json.dumps(content.header)
     dataset = xarray.Dataset(
         {**(labels or {}), **variables, "facts": ("point", np.array(facts, object))},
         coords={"part": ["re", "im"]},
-        attrs={"cljax_format": FORMAT_VERSION, "cljax_kind": kind, "header": json.dumps(header)},
+        attrs={
+            "cljax_format": FORMAT_VERSION,
+            "cljax_kind": kind,
+            "header": header,
+            "crc32": _checksum(facts, header),
+        },
     )
+    encoding = {name: {"fletcher32": True, "_FillValue": None} for name in variables}
     write_atomically(
         path, dataset.to_netcdf(engine="h5netcdf", encoding=encoding), overwrite=overwrite
     )
 
 
-def read(
-    path: Path, kinds: Collection[str], only: Collection[str] | None = None
-) -> tuple[list[Entry], Any]:
-    """The entries, with all arrays or `only` some, and the header."""
+def read(path: Path, kind: str, only: Collection[str] | None = None) -> Content:
+    """The entries in today's format, with all arrays or `only` some."""
     import h5netcdf
 
-    if not path.is_file():
-        raise InputError(f"{path} does not exist, or is not a file.")
-    try:
-        with path.open("rb") as raw, h5netcdf.File(raw, decode_vlen_strings=True) as file:
-            check_format(path, file.attrs["cljax_format"])
-            if (kind := file.attrs["cljax_kind"]) not in kinds:
-                raise InputError(f"{path} holds a {kind}, not a {' or '.join(kinds)}.")
-            facts = [json.loads(text) for text in file["facts"][...]]
-            names = {name for f in facts for name in f["arrays"] if only is None or name in only}
-            size = sum(math.prod(file[name].shape) * file[name].dtype.itemsize for name in names)
-            check_memory(f"Reading {path}", 2 * size, "Open it on a larger one, or with xarray.")
-            stacked = {name: file[name][...] for name in names}
-            return [_entry(f, i, stacked) for i, f in enumerate(facts)], json.loads(
-                file.attrs["header"]
-            )
-    except InputError:
-        raise
-    except (OSError, KeyError, ValueError, RuntimeError) as error:
-        raise InputError(
-            f"{path} is not a whole cljax file: it is empty, cut short, damaged, unreadable or "
-            "something else. Restore it, or move it away and run again."
-        ) from error
+    with reading(path), path.open("rb") as raw:
+        try:
+            check_heaps(raw)
+            with h5netcdf.File(raw, decode_vlen_strings=True) as file:
+                return _content(path, file, kind, only)
+        except InputError:
+            raise
+        except Exception as error:  # damage takes any form on its way through HDF5
+            raise Damaged(
+                f"{path} is not a whole cljax file: it is empty, cut short, damaged or something "
+                "else. Restore it, or move it away and run again."
+            ) from error
 
 
 def check_format(path: Path, version: int) -> None:
@@ -108,16 +89,58 @@ def check_format(path: Path, version: int) -> None:
         )
 
 
-def _corner(point: int, shape: Sequence[int]) -> Any:
+def _variables(entries: Sequence[Entry]) -> dict[str, Any]:
+    declared = {name: e.variables[name] for e in entries for name in e.arrays}
+    sizes: dict[str, int] = {}
+    for entry in entries:
+        for name, array in entry.arrays.items():
+            for dimension, size in zip(declared[name].dimensions, array.shape, strict=True):
+                sizes[dimension] = max(size, sizes.get(dimension, 0))
+    variables = {}
+    for name, (dimensions, meaning) in declared.items():
+        arrays = {i: entry.arrays[name] for i, entry in enumerate(entries) if name in entry.arrays}
+        dtype = np.result_type(*{array.dtype for array in arrays.values()})
+        stacked = np.zeros((len(entries), *(sizes[d] for d in dimensions)), dtype)
+        for index, array in arrays.items():
+            stacked[_corner(index, array.shape)] = array
+        if dtype.kind == "c":
+            stacked, dimensions = stacked[..., None].view(stacked.real.dtype), (*dimensions, "part")
+        variables[name] = (("point", *dimensions), stacked, {"long_name": meaning})
+    return variables
+
+
+def _content(path: Path, file: Any, kind: str, only: Collection[str] | None) -> Content:
+    check_format(path, version := file.attrs["cljax_format"])
+    if (found := file.attrs["cljax_kind"]) != kind:
+        raise InputError(f"{path} holds a {found}, not a {kind}.")
+    texts, header = file["facts"][...], file.attrs["header"]
+    if version > 1 and file.attrs["crc32"] != _checksum(texts, header):
+        raise ValueError("the facts do not match their checksum")
+    facts = list(map(json.loads, texts))
+    variables = {k: file[k] for f in facts for k in f["arrays"] if only is None or k in only}
+    size = sum(math.prod(each.shape) * each.dtype.itemsize for each in variables.values())
+    check_memory(f"Reading {path}", 2 * size, "Open it on a larger one, or with xarray.")
+    stacked = {name: variable[...] for name, variable in variables.items()}
+    entries = [migrated(_entry(f, index, stacked), version) for index, f in enumerate(facts)]
+    return Content(entries, json.loads(header))
+
+
+def _checksum(facts: Sequence[str], header: str) -> int:
+    """HDF5 guards arrays of numbers, and not text."""
+    return zlib.crc32("".join([*facts, header]).encode())
+
+
+def _corner(point: int, shape: Sequence[int]) -> tuple[int | slice, ...]:
     """Where one point's array lies in a padded variable."""
     return (point, *map(slice, shape))
 
 
-def _entry(facts: dict[str, Any], index: int, stacked: Mapping[str, np.ndarray]) -> Entry:
+def _entry(facts: Facts, index: int, stacked: Mapping[str, np.ndarray]) -> Entry:
     arrays = {}
     for name, (dtype, shape) in facts.pop("arrays").items():
         if name in stacked:
             array = np.array(stacked[name][_corner(index, shape)], order="C")
-            is_complex = np.dtype(dtype).kind == "c"
-            arrays[name] = array.view(dtype)[..., 0] if is_complex else array.astype(dtype)
+            if np.dtype(dtype).kind == "c":
+                array = array.astype(np.finfo(dtype).dtype).view(dtype)[..., 0]
+            arrays[name] = array.astype(dtype, copy=False)
     return Entry(facts, arrays)

@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from cljax.common.inputs import Params
 from cljax.errors import InputError
-from cljax.settings import Params
 from cljax.theory.model import Model
 
 ModelOrFactory = Model | Callable[..., Model]

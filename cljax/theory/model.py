@@ -1,14 +1,16 @@
 """`Model`: what a user writes down."""
 
-import math
-import numbers
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Self
 
+import cloudpickle
+
+from cljax.common.inputs import MAX_COMPONENTS, Params, real_number, whole_number
 from cljax.errors import InputError, suggestion
-from cljax.settings import MAX_COMPONENTS, Params, whole_number
-from cljax.spaces.space import SU, Flat, Links, Space, component_count
+from cljax.spaces.flat import Angle, Real
+from cljax.spaces.links import SU, Links
+from cljax.spaces.space import Space
 
 Function = Callable[[Any, Any], Any]
 
@@ -23,8 +25,12 @@ class Model:
         shape: The shape of z. With a group, the shape of the links: z is (*shape, n, n).
         period: The period of Re z, for an angle. Observables see Re z in [−period/2, period/2).
         group: `SU(n)`, for matrix-valued links.
+        space: A manifold of your own, in place of the last three.
         name: A label for tables and files.
         exact: Closed forms: a function from the parameters to values by observable.
+
+    Example:
+        >>> model = cljax.Model(lambda z, p: p["sigma"] * z**2 / 2, {"z2": lambda z, p: z**2})
     """
 
     action: Function
@@ -33,6 +39,7 @@ class Model:
     shape: tuple[int, ...] = ()
     period: float | None = None
     group: SU | None = None
+    space: Space | None = None
     name: str = "model"
     exact: Callable[[Params], Mapping[str, Any]] | None = None
 
@@ -47,33 +54,30 @@ class Model:
             raise InputError(
                 'observables must map names to functions, as in {"z2": lambda z, p: z**2}.'
             )
-        sizes = self.shape if isinstance(self.shape, Sequence) else (self.shape,)
+        is_list = isinstance(self.shape, Sequence) or getattr(self.shape, "ndim", 0)
+        sizes = self.shape if is_list else (self.shape,)
         shape = tuple(whole_number("Each size in shape", n, limit=MAX_COMPONENTS) for n in sizes)
         object.__setattr__(self, "shape", shape)
-        self._check_space()
-
-    def _check_space(self) -> None:
-        if self.period is not None and not (
-            isinstance(self.period, numbers.Real) and 0 < self.period < math.inf
-        ):
-            raise InputError(f"period must be a positive real number; got {self.period!r}.")
-        if self.group is not None:
-            if not isinstance(self.group, SU) or self.period is not None:
-                raise InputError("group must be cljax.SU(n), and goes without a period.")
-            links = math.prod(self.shape)
-            if self.group.ends is not None and len(self.group.ends) != links:
-                raise InputError(f"ends names {len(self.group.ends)} links; shape has {links}.")
-        if (count := component_count(self.space)) > MAX_COMPONENTS:
+        if self.group is not None and (not isinstance(self.group, SU) or self.period is not None):
+            raise InputError("group must be cljax.SU(n), and goes without a period.")
+        if self.space is not None and (self.shape or self.period or self.group):
+            raise InputError("space goes without shape, period and group.")
+        if (count := self.domain.components) > MAX_COMPONENTS:
             raise InputError(
                 f"A walker of shape {self.shape} has {count:,} components, beyond the limit of "
                 f"{MAX_COMPONENTS:,}."
             )
 
     @property
-    def space(self) -> Space:
+    def domain(self) -> Space:
+        """Where z lives."""
+        if self.space is not None:
+            return self.space
         if self.group is not None:
             return Links(self.shape, self.group)
-        return Flat(self.shape, None if self.period is None else float(self.period))
+        if self.period is not None:
+            return Angle(self.shape, real_number("period", self.period))
+        return Real(self.shape)
 
     def selected(self, names: Sequence[str] | None) -> list[str]:
         """The observables to measure: `names`, checked, or else all of them."""
@@ -88,3 +92,15 @@ class Model:
         if not names:
             raise InputError("observables is empty. Name at least one, or leave it out for all.")
         return names
+
+    # Models are made of lambdas and closures, which `pickle` alone cannot send to a worker.
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps(vars(self))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
+
+    def __deepcopy__(self, _: object = None) -> Self:
+        return self
+
+    __copy__ = __deepcopy__

@@ -5,223 +5,202 @@ Is the action holomorphic and periodic? Which observables are, and which jump?
 
 import functools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Literal
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
-from scipy.linalg import expm
 from scipy.special import roots_legendre
 
 from cljax.errors import InputError, NumericalError
-from cljax.settings import Params
-from cljax.spaces.space import Flat, Links, Space, component_count, gell_mann
-from cljax.theory.tracing import TracedModel
+from cljax.records.traits import FOURIER_MODES, Traits
+from cljax.spaces.scatter import scattered
+from cljax.spaces.space import Gauge, Space
+from cljax.theory.evaluation import Evaluator, Values
 
-FOURIER_MODES = np.array([k for size in range(1, 9) for k in (size, -size)])
 _TOLERANCE = 1e-6
+_VAST = 1e100  # beyond this, and below its inverse, squares overflow or vanish
+
+UNDEFINED_DRIFT = (
+    "The action is finite where its gradient is NaN. jnp.where(c, a, b) does that if the unused "
+    "branch is undefined, since JAX differentiates both. Guard that branch's input too, as in "
+    "sin(a * z) / jnp.where(a == 0, 1, a)."
+)
 
 
-class Values(NamedTuple):
-    """Shape (points, 1 + columns): the action, then every element of every observable."""
-
-    value: np.ndarray
-    slope: np.ndarray  # the derivative along a direction v
-    turned_slope: np.ndarray  # along iv
-    kernel: np.ndarray  # shape (points, 2): a weighted sum over H Hᵀ, and how far H is from real
+@functools.lru_cache(maxsize=4)
+def trial_points(space: Space) -> np.ndarray:
+    return space.trial_points(32 if space.components <= 2**12 else 8)
 
 
-@dataclass(frozen=True)
-class Traits:
-    """What the probes found. Arrays run over columns, the elements of the observables.
-
-    Attributes:
-        jumps_at_seam: The value differs between Re z = ±period/2.
-        jumps_inside: It is discontinuous elsewhere.
-        fourier: Shape (columns, 1 + modes): the coefficients of 1 and of `FOURIER_MODES`.
-        fingerprint: The action, columns and kernel at fixed points. Unlike a hash of the
-            trace, it does not depend on the version of JAX.
-    """
-
-    holomorphic: np.ndarray
-    jumps_at_seam: np.ndarray
-    jumps_inside: np.ndarray
-    complex_kernel: bool
-    fourier: np.ndarray | None
-    fingerprint: np.ndarray
-
-
-def evaluate(model: TracedModel, params: Params, z: np.ndarray, along: Any = 1.0) -> Values:
-    """The model at points z of shape (points, *shape), differentiated `along` a direction."""
-    chunk = max(4, min(256, 2**16 // component_count(model.space)))
-    direction = np.broadcast_to(along, (len(z), *model.space.tangent_shape)).astype(complex)
-    function, arguments = _evaluator(model), model.arguments(params)
-    chunks = []
-    for first in range(0, len(z), chunk):
-        index = np.arange(first, first + chunk) % len(z)  # one shape, so one compilation
-        chunks.append(function(z[index].astype(complex), direction[index], arguments))
-    return Values(*(np.concatenate(parts)[: len(z)] for parts in zip(*chunks, strict=True)))
-
-
-@functools.lru_cache(maxsize=32)
-def _evaluator(model: TracedModel) -> Callable[..., Any]:
-    def at_point(z: Array, direction: Array, params: Params) -> tuple[Array, ...]:
-        def everything(delta: Array) -> Array:
-            moved = model.space.move(z, delta, order=1)
-            return jnp.append(model.action(moved, params), model.columns(moved, params))
-
-        value, slope = jax.linearize(everything, jnp.zeros_like(direction))
-        jax.eval_shape(jax.grad(model.action, holomorphic=True), z, params)  # the drift must exist
-        factor = jnp.ones((), complex) if model.kernel is None else model.kernel(z, params)
-        is_matrix = factor.shape not in ((), z.shape)
-        square = factor @ factor.T if is_matrix else factor**2
-        weights = jnp.cos(jnp.arange(square.size))
-        unreal = jnp.minimum(jnp.abs(factor.imag).max() / jnp.abs(factor).max(), 1)
-        kernel = jnp.stack([square.ravel() @ weights, unreal])
-        return value, slope(direction), slope(1j * direction), kernel
-
-    return jax.jit(jax.vmap(at_point, in_axes=(0, 0, None)))
-
-
-def probe(model: TracedModel, params: Params) -> Traits:
+def probe(evaluate: Evaluator) -> Traits:
     """Refuse an action that the method cannot use, and classify the observables."""
-    space = model.space
-    points, directions = _trial_points(space)
-    try:
-        trial = evaluate(model, params, points, directions)
-    except InputError:
-        raise
-    except (ValueError, TypeError, NotImplementedError) as error:
-        summary = str(error).partition("\n")[0]
-        raise InputError(
-            f"JAX cannot differentiate the action or an observable. {summary}"
-        ) from error
-    if not (np.isfinite(trial.value[:, 0]) & np.isfinite(trial.slope[:, 0])).any():
-        raise NumericalError(
-            "The action or its drift overflows, or is undefined, at every trial point. Take the "
-            "large factor out of it, or use smaller parameters."
-        )
-    holomorphic = ~_differ(trial.turned_slope, 1j * trial.slope)
+    model, space = evaluate.model, evaluate.space
+    points = trial_points(space)
+    directions = scattered(len(points), space.tangent_shape, 1)
+    trial = evaluate(points, directions)
+    _check_defined(trial)
+    holomorphic = _is_holomorphic(evaluate, points, directions, trial)
     if not holomorphic[0]:
         raise InputError(
             "The action is not holomorphic: it takes abs, conj, .real or .imag of z, or only the "
             "modulus from slogdet. Write a complex field as two real ones, φ = (z₁ + i z₂)/√2 and "
             "φ* = (z₁ − i z₂)/√2; write U† as the inverse; and use log(det(M))."
         )
+    differentiable = np.repeat(
+        [name in model.differentiable for name in model.shapes],
+        [math.prod(shape) for shape in model.shapes.values()],
+    )
     at_seam = inside = np.zeros(model.column_count, bool)
     fourier = None
     if space.period is not None:
-        at_seam = _jumps_at_seam(model, params, space.period)
-    if isinstance(space, Flat) and component_count(space) == 1:
-        inside = _jumps_inside(model, params, space)
+        at_seam = _jumps_at_seam(evaluate, space.period)
+    if space.is_flat and space.components == 1:
+        inside = _jumps_inside(evaluate) & differentiable
         if space.period is not None and at_seam.any():
-            fourier = _fourier_coefficients(model, params, space.period)
-    complex_kernel = model.kernel is not None and bool(
-        (evaluate(model, params, points.real).kernel[:, 1].real > 1e-12).any()
-    )
-    fingerprint = np.column_stack([trial.value, trial.kernel[:, 0]])[:16]
-    return Traits(holomorphic[1:], at_seam, inside, complex_kernel, fourier, fingerprint)
+            fourier = _fourier_coefficients(evaluate, space.period)
+    return Traits(holomorphic[1:], differentiable, at_seam, inside, fourier)
 
 
-def check_gauge_invariance(model: TracedModel, params: Params) -> None:
+def kind_of_kernel(evaluate: Evaluator) -> Literal["none", "real", "complex"]:
+    if evaluate.model.kernel is None:
+        return "none"
+    angles = evaluate(trial_points(evaluate.space).real).kernel_angle
+    return "complex" if (angles > 1e-12).any() else "real"
+
+
+def check_gauge_invariance(evaluate: Evaluator, gauge: Gauge) -> None:
     """Cooling moves along gauge orbits, which would bias whatever is not constant on them."""
-    space = model.space
-    if not isinstance(space, Links):
-        return
-    points, n = _trial_points(space)[0][:4], space.group.n
-    angles = _scattered(space.ends.max() + 1, (n * n - 1,), 4).real
-    gauge = expm(1j * np.tensordot(angles, gell_mann(n), 1))
-    tails, heads = gauge[space.ends[:, 0]], np.linalg.inv(gauge[space.ends[:, 1]])
-    moved = (tails @ points.reshape(len(points), -1, n, n) @ heads).reshape(points.shape)
-    before, after = (evaluate(model, params, z).value for z in (points, moved))
+    points = trial_points(evaluate.space)[:4]
+    before, after = (evaluate(z).value for z in (points, gauge.transformed(points)))
     with np.errstate(all="ignore"):  # a logarithm in the action may change its branch
         after[:, 0], before[:, 0] = np.exp(before[:, 0] - after[:, 0]), 1
     if (changed := _differ(before, after, 1e-12)).any():
         raise InputError(
-            f"{'The action' if changed[0] else 'An observable'} changes under a gauge "
+            f"{'The action' if changed[:, 0].any() else 'An observable'} changes under a gauge "
             "transformation, so gauge cooling would bias it. Say which sites each link joins, "
             "with SU(n, ends=...), or pass cooling=False."
         )
 
 
-def _scattered(count: int, shape: tuple[int, ...], stream: int) -> np.ndarray:
-    """Irregular complex numbers in the square of side 2, the same under any NumPy."""
-    index = np.arange(1, 1 + count * math.prod(shape)).reshape(count, *shape) + stream / 7
-    return 2 * (index**2 * 0.7548776662 % 1) - 1 + 1j * (2 * (index**2 * 0.5698402910 % 1) - 1)
+def _check_defined(trial: Values) -> None:
+    action, slope = trial.value[:, 0], trial.slope[:, 0]
+    if (np.isfinite(action) & np.isfinite(slope)).any():
+        return
+    if (np.abs(action) < _VAST).any():
+        raise NumericalError(UNDEFINED_DRIFT)
+    raise NumericalError(
+        "The action or its drift overflows, or is undefined, at every trial point. Take the "
+        "large factor out of it, or use smaller parameters."
+    )
 
 
-def _trial_points(space: Space) -> tuple[np.ndarray, np.ndarray]:
-    """Points on several scales, since the scale of z is not known yet, and a direction at each."""
-    count = 32 if component_count(space) <= 2**12 else 8
-    scales = [1, 3, 1e-2, 1e2, 0.3, 10, 1e-4, 1e4] if isinstance(space, Flat) else [0.3]
-    offsets = (_scattered(count, space.tangent_shape, 0).T * np.resize(scales, count)).T
-    if isinstance(space, Links):
-        offsets = expm(1j * np.tensordot(offsets, gell_mann(space.group.n), 1))
-    return offsets, _scattered(count, space.tangent_shape, 1)
-
-
-def _differ(a: np.ndarray, b: np.ndarray, slack: Any = 0.0) -> np.ndarray:
-    """For each column, whether a and b differ beyond rounding, at any point."""
+def _differ(a: np.ndarray, b: np.ndarray, slack: np.ndarray | float = 0.0) -> np.ndarray:
+    """Where a and b, of shape (points, functions), differ beyond rounding."""
     with np.errstate(all="ignore"):
         size = np.where(np.isfinite(a) & np.isfinite(b), np.abs(a) + np.abs(b), 0)
         # The median covers points where the terms of a value happen to cancel.
         allowed = _TOLERANCE * (size + np.median(size, axis=0)) + slack
-        return ((np.abs(a - b) > allowed) & (size > 0)).any(axis=0)
+        return (np.abs(a - b) > allowed) & (size > 0)
 
 
-def _jumps_at_seam(model: TracedModel, params: Params, period: float) -> np.ndarray:
+def _stays(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Whether a discrepancy survives a nudge of its input. One due to rounding does not."""
+    with np.errstate(all="ignore"):
+        return np.abs(first - second) < 1e-4 * np.abs(first)
+
+
+def _is_holomorphic(
+    evaluate: Evaluator, points: np.ndarray, directions: np.ndarray, trial: Values
+) -> np.ndarray:
+    """For each function, whether the Cauchy–Riemann equations hold where they can be judged."""
+    with np.errstate(all="ignore"):
+        size = np.abs(trial.slope) + np.abs(trial.defect)
+        is_off = _differ(trial.slope, trial.slope + trial.defect, 1e-12 * np.abs(trial.value))
+        is_off &= (size > 1 / _VAST) & (size < _VAST)
+        if is_off.any():
+            nudged = evaluate(points * (1 + 1e-11), directions * math.e)
+            is_off &= _stays(trial.defect, nudged.defect / math.e)
+    return is_off.sum(axis=0) == 0
+
+
+def _jumps_at_seam(evaluate: Evaluator, period: float) -> np.ndarray:
     """Compare both sides of the seam, one component at a time. The action must not jump."""
-    shape, size = model.space.shape, component_count(model.space)
-    count = 32 if size <= 2**12 else 8
-    scattered = _scattered(count, shape, 2)
-    points = period * (scattered.real / 2 + 0.1j * scattered.imag)
+    shape, size = evaluate.space.shape, evaluate.space.components
+    count = len(trial_points(evaluate.space))
+    offsets, directions = scattered(count, shape, 2), scattered(count, shape, 3)
+    points = period * (offsets.real / 2 + 0.1j * offsets.imag)
     # Each component is at the seam in one of the pairs.
     at_seam = (np.arange(size) - np.arange(count)[:, None]) % min(size, count) == 0
-    edge = period / 2 * (1 - 1e-12)
-    sides = [
-        np.where(at_seam.reshape(points.shape), x + 1j * points.imag, points) for x in (-edge, edge)
-    ]
-    directions = np.tile(_scattered(count, shape, 3), (2,) + (1,) * len(shape))
-    both = evaluate(model, params, np.concatenate(sides), directions)
-    (left, right), slopes = np.split(both.value, 2), np.split(both.slope, 2)
+
+    edges = period / 2 * np.outer([1 - 1e-12, 1 - 3e-12], [-1, 1]).ravel()
+    moved = [np.where(at_seam.reshape(points.shape), x + 1j * points.imag, points) for x in edges]
+    sides = evaluate(np.concatenate(moved), np.concatenate([directions] * 4)).split(4)
+    near, nudged = sides[:2], sides[2:]
+
+    def jumps(left: Values, right: Values) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The values, the drift and the weight on the two sides."""
+        ratio = np.exp(left.value[:, :1] - right.value[:, :1])
+        slopes = left.slope[:, :1], right.slope[:, :1]
+        return [(left.value, right.value), slopes, (ratio, np.ones_like(ratio))]
+
     with np.errstate(all="ignore"):
-        ratio = np.exp(left[:, :1] - right[:, :1])
-        rounding = 1e-10 * (np.abs(left[:, :1]) + period * np.abs(slopes[0][:, :1]))
-    if _differ(*slopes)[0] or _differ(ratio, np.ones_like(ratio), rounding)[0]:
+        rounding = 1e-10 * (np.abs(near[0].value) + period * np.abs(near[0].slope))
+        slacks = (rounding, rounding[:, :1] / period, rounding[:, :1])
+        values, drift, weight = (
+            (_differ(a, b, slack) & _stays(a - b, c - d)).any(axis=0)
+            for (a, b), (c, d), slack in zip(jumps(*near), jumps(*nudged), slacks, strict=True)
+        )
+    if drift[0] or weight[0]:
         raise InputError(
             f"period = {period:g} is set, but the weight exp(−S) or its drift does not repeat "
             "with that period. Correct the period, or leave it out."
         )
-    return _differ(left, right)[1:]
+    return values[1:]
 
 
-def _jumps_inside(model: TracedModel, params: Params, space: Flat) -> np.ndarray:
+def _jumps_inside(evaluate: Evaluator) -> np.ndarray:
     """Along a line, a smooth function changes by no more than its slope allows."""
+    space = evaluate.space
     if space.period is None:
         x, unit = 1e-4 * np.sinh(np.linspace(-19, 19, 128)), 1.0
     else:
         x, unit = space.period * np.linspace(-0.4999, 0.4999, 128), space.period / (2 * np.pi)
     # A pole beside one line can look like a jump; a real jump crosses both.
-    lines = x + 1j * unit * np.array([[0.37], [-0.23]])
-    found = evaluate(model, params, lines.reshape(-1, *space.shape))
-    value, slope = (a[:, 1:].reshape(2, len(x), -1) for a in (found.value, np.abs(found.slope)))
+    heights = 1j * unit * np.array([[0.37], [-0.23]])
+
+    def excess(nodes: np.ndarray) -> np.ndarray:
+        """By interval and column, how far the change exceeds what the slopes allow."""
+        found = evaluate((nodes + heights).reshape(-1, *space.shape))
+        value, slope = (a[:, 1:].reshape(2, len(nodes), -1) for a in (found.value, found.slope))
+        steepest = np.maximum(np.abs(slope[:, 1:]), np.abs(slope[:, :-1]))
+        allowed = 3 * np.diff(nodes)[:, None] * steepest + _TOLERANCE * np.abs(value[:, 1:])
+        change = np.abs(np.diff(value, axis=1))
+        return np.nan_to_num(np.where(change > 1 / _VAST, change - allowed, 0)).min(axis=0)
+
+    def persists(column: int, nodes: np.ndarray, found: np.ndarray) -> bool:
+        """A steep or oscillating function is smooth on a finer grid, and a jump is not."""
+        for _ in range(4):
+            interval = found[:, column].argmax()
+            nodes = np.linspace(nodes[interval], nodes[interval + 1], 128)
+            if not (found := excess(nodes))[:, column].max() > 0:
+                return False
+        return True
+
     with np.errstate(all="ignore"):
-        allowed = 3 * np.diff(x)[:, None] * np.maximum(slope[:, 1:], slope[:, :-1])
-        allowed += _TOLERANCE * np.abs(value[:, 1:])
-        return (np.abs(np.diff(value, axis=1)) > allowed).all(axis=0).any(axis=0)
+        found = excess(x)
+        suspects = np.argwhere(found > 0)
+        jumps = np.zeros(found.shape[1], bool)
+        for interval, column in suspects:
+            jumps[column] = jumps[column] or persists(column, x[interval:], found[interval:][:1])
+    return jumps
 
 
-def _fourier_coefficients(model: TracedModel, params: Params, period: float) -> np.ndarray:
+def _fourier_coefficients(evaluate: Evaluator, period: float) -> np.ndarray:
     """c_k in O(x) = Σ c_k exp(2πikx / period) on the real interval, by Gauss–Legendre."""
     nodes, weights = _legendre()
-    points = (nodes * period / 2).reshape(-1, *model.space.shape)
+    points = (nodes * period / 2).reshape(-1, *evaluate.space.shape)
     waves = np.exp(-1j * np.pi * np.outer(nodes, np.append(0, FOURIER_MODES)))
     with np.errstate(all="ignore"):
-        values = evaluate(model, params, points).value[:, 1:]
-        return np.einsum("n,nc,nk->ck", weights / 2, values, waves)
+        return np.einsum("n,nc,nk->ck", weights / 2, evaluate(points).value[:, 1:], waves)
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Scans, checkpoints, memory and start-up, through the command line where that matters."""
 
+import inspect
 import os
 import random
 import subprocess
@@ -11,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 import cljax
-from cljax.runner.waves import CHECKPOINT_SECONDS
 from experiments.bench.throughput import LINK, PAPERS_FOUR, best, ours
 from experiments.tables import print_table
 
 CLJAX = [sys.executable, "-m", "cljax"]
+DEFAULT_INTERVAL = inspect.signature(cljax.run).parameters["checkpoint_every"].default
 MODEL = cljax.models.u1_link()
 FIXED = {"key": 1, "dt": 0.025, "t_therm": 12.5, "observables": PAPERS_FOUR}
 
@@ -105,7 +106,7 @@ def checkpoints(folder):
     each = (min(seconds(0) for _ in range(4)) - min(seconds(1e9) for _ in range(4))) / 2
     yield (
         "a checkpoint of 2²⁰ walkers, and its share at the default interval",
-        f"{each:.2f} s, {each / CHECKPOINT_SECONDS:.2%}",
+        f"{each:.2f} s, {each / DEFAULT_INTERVAL:.2%}",
     )
 
 

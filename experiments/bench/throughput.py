@@ -28,7 +28,7 @@ def ours(model, params, **options):
     def rate():
         began = time.perf_counter()
         result = cljax.run(model, params, key=1, **options)
-        return result.throughput * result.record.seconds / (time.perf_counter() - began)
+        return result.throughput * result.seconds / (time.perf_counter() - began)
 
     rate()
     return rate

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from cljax.analysis.tails import Tail
-from cljax.records.record import TAIL_EDGES
+from cljax.analysis.checks.tails import Tail
+from cljax.records.constants import CONSTANTS
 
 COUNT = 1_000_000
 
 
 def histogram(samples):
-    counts = np.histogram(np.abs(samples), TAIL_EDGES)[0].astype(float)
-    return Tail(counts, counts, 1.0)
+    counts = np.histogram(np.abs(samples), CONSTANTS.tail_edges)[0].astype(float)
+    return Tail(counts, counts, CONSTANTS.tail_edges)
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e3])

@@ -1,7 +1,5 @@
 """Each check fires on a run that deserves it, and on its sound neighbour it does not."""
 
-import dataclasses
-
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -9,7 +7,7 @@ import pytest
 import cljax
 from cljax import models
 from experiments.reference import verdict_cases
-from tests.support import QUARTIC, QUARTIC_Z2, assert_agrees, checks
+from tests.support import QUARTIC, QUARTIC_Z2, altered, arrays, assert_agrees, checks
 
 POLYNOMIAL = cljax.Model(
     lambda z, p: p["a"] * z + p["b"] * z**2 / 2 + p["c"] * z**4 / 4,
@@ -75,7 +73,7 @@ def test_rounding_in_y_raises_no_alarm():
 
     model = cljax.Model(action, {"x2": lambda z, p: z**2}, period=2 * np.pi)
     result = cljax.run(model, key=1, walkers=1024)
-    assert result.record.arrays["excursion"].any()
+    assert arrays(result)["excursion"].any()
     assert result.verdict == "passed"
 
 
@@ -141,10 +139,11 @@ def test_the_boundary_term_corrects_the_cosine_model():
 
 
 def test_a_dyson_residual_fails_its_observable(quartic_result):
-    arrays = dict(quartic_result.record.arrays)
-    arrays["dyson"] = arrays["dyson"] + np.outer(arrays["shell_time"].sum(axis=1), [0, 0.1])
-    altered = cljax.Result(dataclasses.replace(quartic_result.record, arrays=arrays))
-    assert (checks(altered["z2"]), checks(altered["z4"])) == (set(), {"dyson"})
+    def shift(facts, sums):
+        sums["dyson"] = sums["dyson"] + np.outer(sums["shell_time"].sum(axis=1), [0, 0.1])
+
+    shifted = altered(quartic_result, shift)
+    assert (checks(shifted["z2"]), checks(shifted["z4"])) == (set(), {"dyson"})
 
 
 def test_nothing_passes_without_the_checks():

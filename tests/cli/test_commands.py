@@ -1,5 +1,7 @@
 import csv
+import errno
 import io
+import os
 import re
 import shlex
 import signal
@@ -33,7 +35,6 @@ def cli(monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(inputs, "cache_compilations", lambda: None)
     monkeypatch.setattr(warnings, "showwarning", warnings.showwarning)
-    handler = signal.getsignal(signal.SIGTERM)
 
     def call(line):
         monkeypatch.setattr(sys, "argv", ["cljax", *shlex.split(line)])
@@ -41,8 +42,7 @@ def cli(monkeypatch, capsys, tmp_path):
             main.main()
         return stop.value.code, *capsys.readouterr()
 
-    yield call
-    signal.signal(signal.SIGTERM, handler)
+    return call
 
 
 def test_the_table(cli):
@@ -92,6 +92,7 @@ def test_exit_codes_for_verdicts_and_runaways(cli):
         ("run absent.py:model", "does not exist"),
         ("show absent.nc", "does not exist"),
         ("show .", "not a scan's folder"),
+        (f"{RUN} --csv --json", "Choose one"),
         ("scan absent.toml --out runs", "Cannot read"),
     ],
 )
@@ -135,7 +136,7 @@ def test_extrapolate(cli, tmp_path):
 
 
 def test_models_lists_parameters_and_sizes(cli):
-    assert "beta, links=16" in cli("models")[1]
+    assert "kappa, mu, beta, links=16" in cli("models")[1]
 
 
 def test_help_loads_no_numerical_library():
@@ -180,3 +181,43 @@ def test_a_scan_survives_signals_and_kills(tmp_path):
             result,
             cljax.run(cljax.models.quartic(), result.params, key=1, **SHORT | {"t_measure": 500}),
         )
+
+
+def test_a_report_never_replaces_stored_work(cli, tmp_path, monkeypatch):
+    cli(f"{RUN} --out keep.nc")
+    (tmp_path / "keep.png").write_bytes(before := (tmp_path / "keep.nc").read_bytes())
+    monkeypatch.setattr(cljax.plots, "panels", None)  # refused before anything is drawn
+    for line in (
+        "report keep.nc --out keep.nc --overwrite",
+        "report keep.nc --out keep.nc.checkpoint --overwrite",
+        "show keep.png --plot keep.png --overwrite",
+    ):
+        code, _, err = cli(line)
+        assert (code, "holds stored work" in err) == (5, True)
+    assert (tmp_path / "keep.nc").read_bytes() == (tmp_path / "keep.png").read_bytes() == before
+
+
+def test_odd_names_and_places(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("~/x.nc", "n" * 250 + ".nc"):
+        assert cli(f"{RUN} --out '{name}'")[0] == 0
+        assert cli(f"{RUN} --out '{name}' --t-measure 60")[0] == 0
+        assert cli(f"show '{name}'")[0] == 0
+    assert (tmp_path / "home" / "x.nc").exists()
+    assert len(list(tmp_path.glob("n*.checkpoint"))) == 1
+    for line, code, cause in [
+        (f"{RUN} --out {'n' * 300}", 5, "name too long"),
+        (f"show {'n' * 300}", 2, "name too long"),
+        ("report ~/x.nc --out absent/x.html", 5, "folder does not exist"),
+    ]:
+        found, _, err = cli(line)
+        assert (found, cause in err, "Free the space" in err) == (code, True, False)
+
+
+def test_an_unreadable_folder(cli, tmp_path, monkeypatch):
+    def refuse(path):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+
+    (tmp_path / "runs").mkdir()
+    monkeypatch.setattr(os, "listdir", refuse)  # a mode would not stop the superuser
+    assert cli("show runs") == (2, "", "error: Cannot read runs: Permission denied.\n")

@@ -1,4 +1,7 @@
+import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import cljax
 from cljax.cli.scan_file import read_scan_file
@@ -25,7 +28,7 @@ def read(tmp_path):
 
 def test_a_clean_file(read):
     over = {"beta": [1, -2], "mu": [0, 0.2, 0.4, 0.6, 0.8, 1]}
-    assert read(CLEAN) == ("u1_link", {"kappa": 0.5}, over, {"walkers": 1e5, "key": 1})
+    assert read(CLEAN)[:4] == ("u1_link", {"kappa": 0.5}, over, {"walkers": 1e5, "key": 1})
 
 
 @pytest.mark.parametrize(
@@ -72,3 +75,37 @@ def test_other_encodings_and_huge_files(read):
         read(CLEAN, "utf-16")
     with pytest.raises(cljax.InputError, match="beyond the limit"):
         read(CLEAN + "#" * 2**22)
+
+
+def test_parameters_keep_the_order_of_the_file(read):
+    grid = read(CLEAN.replace("kappa = 0.5\n", "") + "kappa = 0.5").grid
+    assert list(next(iter(grid))) == ["beta", "mu", "kappa"]
+
+
+def read_range(read, start, stop, count):
+    return read(
+        f'model = "m"\nparams.a = {{ start = {start}, stop = {stop}, count = {count} }}'
+    ).over["a"]
+
+
+@pytest.mark.parametrize(
+    ("start", "stop", "values"),
+    [
+        (1e-12, 1e6, [1e-12, 1e6]),
+        (-1e6, 1e-300, [-1e6, -5e5, 1e-300]),
+        (-0.3, 0.3, [-0.3, -0.2, -0.1, 0, 0.1, 0.2, 0.3]),
+        ('"1+1e-20i"', '"1+3e-20i"', [1 + 1e-20j, 1 + 2e-20j, 1 + 3e-20j]),
+        (2, 3, [2]),
+    ],
+)
+def test_a_range_holds_its_ends_and_round_numbers(read, start, stop, values):
+    assert read_range(read, start, stop, len(values)) == values
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(start=st.floats(-1e9, 1e9), stop=st.floats(-1e9, 1e9), count=st.integers(2, 30))
+def test_any_range_is_evenly_spaced_between_its_ends(read, start, stop, count):
+    values = read_range(read, start, stop, count)
+    assert (values[0], values[-1]) == (start, stop)
+    size = max(abs(start), abs(stop), 1e-300)
+    assert values == pytest.approx(np.linspace(start, stop, count), abs=1e-14 * size)

@@ -64,3 +64,32 @@ def test_two_processes_share_one_ensemble_and_one_checkpoint(tmp_path):
 def test_small_pieces():
     whole, pieces = run()["z2"], run(piece=128)["z2"]
     assert (pieces.mean, pieces.err_re) == pytest.approx((whole.mean, whole.err_re), rel=1e-6)
+
+
+LOADS = """
+import collections, dataclasses, sys, cljax
+from cljax.ensemble import devices, slabs
+
+found = dataclasses.replace(devices.Devices.find("cpu"), platform=sys.argv[1])
+devices.Devices.find = lambda wanted: found
+loads, run = collections.defaultdict(list), slabs.Slab.run
+
+def counted(slab, segments):
+    steps = [b.size * segments[b.ensemble].steps for b in slab.blocks if b.ensemble in segments]
+    loads[slab.walkers.z.device.id] += steps
+    return run(slab, segments)
+
+slabs.Slab.run = counted
+model = cljax.Model(lambda z, p: z**2 / 2, {"z": lambda z, p: z})
+cljax.run(model, key=1, walkers=65536, t_therm=2, t_measure=5, checks=False)
+print(*map(sum, loads.values()))
+"""
+
+
+@pytest.mark.parametrize("platform", ["cpu", "gpu"])
+def test_four_devices_are_loaded_evenly(platform):
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
+    done = python("-c", LOADS, platform, env=environment)
+    loads = list(map(int, done.stdout.split()))
+    assert len(loads) == 4, done.stderr
+    assert max(loads) < 1.1 * min(loads)

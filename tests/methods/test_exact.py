@@ -2,7 +2,9 @@ import dataclasses
 import math
 
 import jax.numpy as jnp
+import numpy as np
 import pytest
+from scipy.special import gamma, hyp1f1, iv, ive, k1, ndtr, wofz
 
 import cljax
 from cljax import models
@@ -78,3 +80,116 @@ def test_integrals_without_a_value():
         cljax.exact(cancelling)
     with pytest.raises(cljax.InputError, match="one variable"):
         cljax.exact(models.bose_gas(2, 1), {"m": 1, "lam": 1, "mu": 0})
+
+
+def formula(source):
+    return lambda z, p: eval(source, vars(jnp) | {"z": z})
+
+
+def average(action, observable, period=None):
+    model = cljax.Model(formula(action), {"O": formula(observable)}, period=period)
+    return cljax.exact(model)["O"]
+
+
+def absolute_moment(power, centre):
+    """⟨|x − centre|^power⟩ under the standard normal weight."""
+    central = 2 ** (power / 2) * gamma((power + 1) / 2) / math.sqrt(math.pi)
+    return central * hyp1f1(-power / 2, 0.5, -(centre**2) / 2)
+
+
+NORMAL, CAUCHY = "z**2 / 2", "log(1 + z**2)"
+HALF_NORMAL_MEAN = math.sqrt(2 / math.pi)
+
+
+@pytest.mark.parametrize(
+    ("action", "observable", "expected"),
+    [
+        # The integrand's own support
+        (NORMAL, "exp(16 * z)", math.exp(128)),
+        ("(z - 1e5) ** 2 / 2", "exp(3 * (z - 1e5))", math.exp(4.5)),
+        (NORMAL, "z > 30", ndtr(-30)),
+        (NORMAL, "exp(0.4 * z**2)", math.sqrt(5)),
+        ("abs(z)", "exp(0.9 * z)", 1 / (1 - 0.9**2)),
+        # Slow and oscillating tails
+        (f"1.55 * {CAUCHY}", "z**2", 10),
+        (f"(1.6 + 1j) * {CAUCHY}", "z**2", 1 / (0.2 + 2j)),
+        (CAUCHY, "1 / (1 + z**2)", 0.5),
+        ("where(z > 0, z, 1.1 * log(1 - z))", "z > 0", 1 / 11),
+        (f"1.5 * {CAUCHY}", "cos(z)", k1(1)),
+        # Integrable, removable and nearby poles
+        (NORMAL, "abs(z) ** -0.95", absolute_moment(-0.95, 0)),
+        (NORMAL, "abs(z - 0.3) ** -0.5", absolute_moment(-0.5, 0.3)),
+        (f"{NORMAL} + log(abs(z)) / 2", "z**2", 0.5),
+        (f"{NORMAL} - log(z**2)", "1 / z**2", 1),
+        (NORMAL, "1 / (z - 1 - 1e-7j)", 1j * math.sqrt(math.pi / 2) * wofz((1 + 1e-7j) / 2**0.5)),
+        # Cancellation
+        (f"{NORMAL} - 5j * z", "z", 5j),
+        (NORMAL, "1 + cos(300 * z)", 1),
+        # Several wells
+        ("1e6 * (z * (z - 77.7)) ** 2", "z", 77.7 / 2),
+        ("-log(exp(-(z**2) / 2) + 100 * exp(-1e4 * (z - 50.3) ** 2 / 2))", "z", 50.3 / 2),
+        ("z**2 / 2e4 - 1e3 * cos(z)", "z**2", 1e4),
+        # Steps and walls
+        (f"{NORMAL} + where(z > 0, 2, 0)", "z", -HALF_NORMAL_MEAN * math.tanh(1)),
+        (f"{NORMAL} + where(z > 0, 0, inf)", "z", HALF_NORMAL_MEAN),
+        ("where(z > 0, z**2, inf) / 2", "z", HALF_NORMAL_MEAN),
+        ("where(z > 1 / 3, z, inf)", "z", 4 / 3),
+    ],
+)
+def test_hard_integrals_on_the_line(action, observable, expected):
+    assert average(action, observable) == pytest.approx(expected, rel=1e-7, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("action", "observable", "expected"),
+    [
+        ("1e6 * cos(z)", "cos(z)", -ive(1, 1e6) / ive(0, 1e6)),
+        ("5j * z - cos(z)", "exp(1j * z)", iv(4, 1) / iv(5, 1)),
+        ("0 * z", "abs(sin(z)) ** -0.5", gamma(0.25) / gamma(0.75) / math.sqrt(math.pi)),
+    ],
+)
+def test_hard_integrals_over_an_angle(action, observable, expected):
+    assert average(action, observable, 2 * math.pi) == pytest.approx(expected, rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("action", "observable", "reason"),
+    [
+        (CAUCHY, "z**2", "does not decay"),
+        (CAUCHY, "z", "only conditionally"),
+        ("1j * z**2", "z**2", "only conditionally"),
+        ("where(z > 0, z, 2 * log(1 - z))", "z", "does not decay"),
+        (NORMAL, "1 / z", "pole at x = 0,"),
+        (NORMAL, "1 / (z - 12.1) ** 2", "pole at x = 12.1,"),
+        (f"{NORMAL} + log(z - 0.3)", "z", "pole at x = 0.3,"),
+        (NORMAL, "exp(30 * z)", "overflows"),
+        (NORMAL, "exp(z**4 / 1e4)", "overflows"),
+        ("log(cosh(100 * z)) / 100", "z**2", "overflows"),
+        ("log(cosh(z))", "cosh(z)", "overflows"),
+        (NORMAL, "z * nan", "undefined"),
+        (NORMAL, "sqrt(z.real) ** 5", "undefined"),
+        (f"{NORMAL} - 7j * z", "z", "cancels"),
+        (f"{NORMAL} + 1e17", "z**2", "noisy"),
+        ("z**2 / 2e9 - 1e5 * cos(z)", "z**2", "too many peaks"),
+    ],
+)
+def test_refusals_say_why(action, observable, reason):
+    with pytest.raises(cljax.NumericalError, match=reason):
+        average(action, observable)
+
+
+def test_a_divergent_observable_leaves_the_others():
+    observables = {"square": "z**2", "bounded": "array([1, 2]) / (1 + z**2)"}
+    model = cljax.Model(formula(CAUCHY), {k: formula(v) for k, v in observables.items()})
+    with pytest.warns(UserWarning, match="'square'.*diverges"):
+        found = cljax.exact(model)
+    assert list(found) == ["bounded"]
+    np.testing.assert_allclose(found["bounded"], [0.5, 1], rtol=1e-7)
+
+
+def test_a_factory_builds_its_constants_in_double_precision():
+    def factory():
+        centre = jnp.asarray(0.1)
+        return cljax.Model(lambda z, p: (z - centre) ** 2 / 2, {"z": lambda z, p: z})
+
+    assert cljax.exact(factory)["z"] == pytest.approx(0.1, rel=1e-10)

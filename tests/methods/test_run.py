@@ -10,6 +10,7 @@ from tests.support import (
     QUARTIC,
     QUARTIC_Z2,
     SHORT,
+    arrays,
     assert_agrees,
     assert_same,
     checks,
@@ -35,14 +36,11 @@ def test_the_default_integrator_has_almost_no_bias_at_a_large_step():
 
 
 def test_averages_are_weighted_by_time_where_step_control_acts():
-    """Near z = 0 the drift 2/z is large. Unweighted samples would crowd there."""
-    model = cljax.Model(
-        lambda z, p: z**2 / 2 - 2 * jnp.log(z), {"near": lambda z, p: jnp.exp(-50 * z**2)}
-    )
-    result = cljax.run(model, key=1, walkers=16384, dt=0.05, t_therm=5, t_measure=50, **BARE)
-    assert result.limited_share > 1e-3
-    assert result.measured_time == pytest.approx(50, rel=0.02)
-    assert_agrees(result["near"], 101**-1.5, error_below=3e-5, allowance=1e-3)
+    """Under z²/2, dy/dt = −y, so ∫y dt is y(0). Short steps, unweighted, would give 710."""
+    options = {"walkers": 1024, "dt": 0.01, "t_therm": 0, "t_measure": 30, "start": 200j}
+    result = cljax.run(models.gaussian(), {"sigma": 1}, key=1, **options)
+    assert result.limited_share > 0.1
+    assert result["z"].mean.imag * result.measured_time == pytest.approx(200, rel=0.03)
 
 
 def test_time_lost_to_step_control_is_made_up():
@@ -122,16 +120,14 @@ def test_single_precision_sums_in_double():
         **BARE,
     )
     assert result["tenth"].mean == pytest.approx(0.1, rel=1e-7)
-    assert (
-        result.record.arrays["steps"] == result.record.arrays["time"].sum() == 2**16 * steps > 2**31
-    )
+    assert arrays(result)["steps"] == arrays(result)["time"].sum() == 2**16 * steps > 2**31
     assert_agrees(result["z2"], 1, error_below=2e-4)
 
 
 def test_every_walker_counts():
-    arrays = cljax.run(models.quartic(), QUARTIC, key=1, **SHORT | {"walkers": 1003}).record.arrays
-    assert arrays["steps"] == 1003 * 300
-    assert arrays["time"].sum(axis=0) == pytest.approx(300 * np.bincount(np.arange(1003) % 64))
+    sums = arrays(cljax.run(models.quartic(), QUARTIC, key=1, **SHORT | {"walkers": 1003}))
+    assert sums["steps"] == 1003 * 300
+    assert sums["time"].sum(axis=0) == pytest.approx(300 * np.bincount(np.arange(1003) % 64))
 
 
 def test_one_walker_has_no_error():
@@ -148,7 +144,7 @@ def test_a_lost_walker_is_counted_and_leaves_the_others_alone(tmp_path):
     damaged = cljax.run(models.quartic(), QUARTIC, key=1, start=start, **SHORT)
     assert "lost_walkers" in checks(damaged["z2"])
     others = np.arange(64) != 5
-    np.testing.assert_array_equal(*(r.record.arrays["value"][:, others] for r in (whole, damaged)))
+    np.testing.assert_array_equal(*(arrays(r)["value"][:, others] for r in (whole, damaged)))
     damaged.save(tmp_path / "run.nc")
     assert cljax.load(tmp_path / "run.nc").lost_walkers == damaged.lost_walkers == 1
     assert "1 walkers lost" in str(damaged)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import cljax
-from cljax.runner.points import Study
-from tests.support import SHORT, assert_same, compilations
+from cljax.runner.request import Request
+from tests.support import SHORT, assert_same, compilations, walker_steps
 
 LAMS = [1, 2, 3, 4, 5]
 
@@ -53,7 +53,7 @@ def test_a_point_without_an_answer_is_recorded(tmp_path):
         ((params, reason),) = found.failed
         assert params["sigma"] == -1
         assert "run away" in reason
-    assert found.to_xarray()["verdict"].sel(sigma=-1, observable="z2") == "missing"
+    assert found.to_xarray()["verdict"].sel(sigma=-1, observable="z2") == "no answer"
 
 
 def test_sizes_go_to_the_factory(tmp_path):
@@ -78,16 +78,18 @@ def test_an_interrupted_scan_resumes(tmp_path, monkeypatch):
         if share > 0.7:
             raise cljax.Interrupted
 
-    monkeypatch.setattr(Study, "wave_size", 2)
+    monkeypatch.setattr(Request, "wave_size", 2)
     with pytest.raises(cljax.Interrupted):
         scan(out=tmp_path, progress=interrupt)
     assert len(cljax.load(tmp_path)) == 2
     assert len(list(tmp_path.glob("checkpoint-*"))) == 1
     monkeypatch.undo()
-    resumed, fresh = [], []
-    assert_same_scan(scan(out=tmp_path, progress=resumed.append), scan())
-    scan(LAMS[2:], progress=fresh.append)
-    assert resumed != fresh  # the work left is less than that of the same points afresh
+    with walker_steps() as resumed:
+        finished = scan(out=tmp_path)
+    with walker_steps() as fresh:
+        scan(LAMS[2:])
+    assert_same_scan(finished, scan())
+    assert sum(resumed) < 0.8 * sum(fresh)
     assert not list(tmp_path.glob("checkpoint-*"))
 
 

@@ -2,7 +2,7 @@ import pytest
 
 import cljax
 from experiments.reference import u1_link_points
-from tests.support import assert_agrees, checks
+from tests.support import arrays, assert_agrees, checks
 
 
 def link(beta=1, kappa=0.5, mu=1, **options):
@@ -47,5 +47,5 @@ def test_extreme_parameters(beta, mu):
 def test_poles_on_the_real_axis_cost_little_and_are_flagged(kappa, mu, start):
     result = link(kappa=kappa, mu=mu, start=start, dt=0.02, t_therm=5, t_measure=40)
     assert result.lost_walkers == 0
-    assert result.record.arrays["steps"] < 1.1 * 8192 * 2000
+    assert arrays(result)["steps"] < 1.1 * 8192 * 2000
     assert "drift_tail" in checks(result["U"])

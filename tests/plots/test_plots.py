@@ -1,12 +1,10 @@
-import dataclasses
-
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 import cljax
 from cljax import plots
-from tests.support import QUARTIC_Z2
+from tests.support import QUARTIC_Z2, altered, arrays
 
 
 @pytest.fixture
@@ -38,14 +36,12 @@ def test_the_density_is_normalised_and_the_flow_is_the_drift(quartic_result, ax)
     y = np.linspace(y0, y1, 129)[1::2, None]
     assert np.average((x + 1j * y) ** 2, weights=weights) == pytest.approx(QUARTIC_Z2, abs=0.01)
     corner = x1 + 1j * y0
-    assert quartic_result.record.arrays["flow"][-1, 0] == pytest.approx(
-        -(1 + 1j) * corner - corner**3
-    )
+    assert arrays(quartic_result)["flow"][-1, 0] == pytest.approx(-(1 + 1j) * corner - corner**3)
 
 
 def test_a_plot_of_data_that_was_not_taken(quartic_result, ax):
-    arrays = {k: array for k, array in quartic_result.record.arrays.items() if k != "density"}
+    bare = altered(
+        quartic_result, lambda facts, _: facts["ensembles"]["main"]["sums"].remove("Density")
+    )
     with pytest.raises(cljax.InputError, match="checks on"):
-        plots.density(
-            cljax.Result(dataclasses.replace(quartic_result.record, arrays=arrays)), ax=ax
-        )
+        plots.density(bare, ax=ax)

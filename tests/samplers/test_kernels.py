@@ -2,9 +2,10 @@ import cmath
 
 import jax.numpy as jnp
 import numpy as np
+import pytest
 
 import cljax
-from tests.support import assert_agrees, checks
+from tests.support import assert_agrees, checks, compilations
 
 
 def test_a_rotating_kernel_is_right_at_one_angle_and_never_passes():
@@ -43,3 +44,15 @@ def test_a_matrix_kernel_on_a_field():
     found = cljax.run(model, key=1, walkers=2048, kernel=kernel)["zz"]
     assert_agrees(found, np.linalg.inv(coupling), error_below=5e-3)
     assert found.verdict == "passed"
+
+
+def test_the_numbers_of_a_constant_kernel_are_not_compiled_in():
+    def run(kernel):
+        return cljax.run(cljax.models.gaussian(), {"sigma": 1}, key=1, walkers=1024, kernel=kernel)
+
+    slow = run(1)
+    with compilations() as compiled:
+        fast = run(10)
+    assert not compiled
+    assert fast.settings.dt == pytest.approx(slow.settings.dt / 100, rel=0.3)
+    assert_agrees(fast["z2"], 1, error_below=0.02)

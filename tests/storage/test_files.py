@@ -1,19 +1,27 @@
 import csv
-import dataclasses
 import errno
 import io
 import json
 import os
-from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray
 
 import cljax
-from tests.support import QUARTIC, QUARTIC_Z2, SHORT, assert_agrees, assert_same, python
+from tests.support import (
+    FORMAT_1,
+    QUARTIC,
+    QUARTIC_Z2,
+    SHORT,
+    altered,
+    arrays,
+    assert_agrees,
+    assert_same,
+    python,
+)
 
-FORMAT_1 = Path(__file__).parents[1] / "data" / "format_1.nc"
+STORED = FORMAT_1 / "quartic.nc"
 
 
 def test_a_result_comes_back_whole(quartic_result, tmp_path):
@@ -33,22 +41,20 @@ def test_a_scan_with_unequal_points_comes_back_whole(tmp_path):
         walkers=1024,
         t_measure=5,
     )
-    assert scan[0].record.arrays["time"].shape != scan[1].record.arrays["time"].shape
+    assert arrays(scan[0])["time"].shape != arrays(scan[1])["time"].shape
     scan.save(tmp_path / "scan.nc")
     loaded = cljax.load(tmp_path / "scan.nc")
-    assert loaded[0].record.seed == 2**70
+    assert loaded[0].record.subject.seed == 2**70
     for pair in zip(loaded, scan, strict=True):
         assert_same(*pair)
 
 
 def test_format_1_opens_without_jax():
     """The file is `cljax run quartic sigma=1+1i lam=1 --seed 1 --walkers 1024 --observables z2`."""
-    result = cljax.load(FORMAT_1)
+    result = cljax.load(STORED)
     assert result.verdict == "passed"
     assert_agrees(result.derive(lambda o: 1 / o["z2"]), 1 / QUARTIC_Z2, error_below=0.02)
-    script = (
-        f"import cljax, sys; cljax.load({str(FORMAT_1)!r}).verdict; print('jax' in sys.modules)"
-    )
+    script = f"import cljax, sys; cljax.load({str(STORED)!r}).verdict; print('jax' in sys.modules)"
     assert python("-c", script).stdout == "False\n"
 
 
@@ -66,8 +72,8 @@ def test_other_readers_see_real_arrays(quartic_result, tmp_path):
 
 
 def test_broken_files_are_not_taken_for_results(tmp_path):
-    whole = FORMAT_1.read_bytes()
-    sums = cljax.load(FORMAT_1).record.arrays["value"][0].tobytes()[:16]
+    whole = STORED.read_bytes()
+    sums = arrays(cljax.load(STORED))["value"][0].tobytes()[:16]
     for content in (
         b"",
         b"beta,mu\n",
@@ -83,11 +89,11 @@ def test_broken_files_are_not_taken_for_results(tmp_path):
 def test_a_file_beyond_the_memory(monkeypatch):
     monkeypatch.setattr(os, "sysconf", lambda name: 100)
     with pytest.raises(cljax.InputError, match="beyond the limit of this machine's memory"):
-        cljax.load(FORMAT_1)
+        cljax.load(STORED)
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
-    xarray.Dataset(attrs={"cljax_format": 2}).to_netcdf(tmp_path / "new.nc", engine="h5netcdf")
+    xarray.Dataset(attrs={"cljax_format": 3}).to_netcdf(tmp_path / "new.nc", engine="h5netcdf")
     with pytest.raises(cljax.InputError, match="Upgrade cljax"):
         cljax.load(tmp_path / "new.nc")
 
@@ -146,12 +152,11 @@ def test_pyerrors_keeps_the_correlations(quartic_result):
 
 
 def test_hostile_names_stay_text(quartic_result, tmp_path):
-    record = dataclasses.replace(
-        quartic_result.record, shapes={"=1+1": (), "<b>$\\x$/\x1b[2J": ()}, model="<i>"
-    )
-    cljax.Result(record).save(tmp_path / "run.nc")
+    shapes = {"=1+1": (), "<b>$\\x$/\x1b[2J": ()}
+    renamed = altered(quartic_result, lambda facts, _: facts.update(shapes=shapes, model="<i>"))
+    renamed.save(tmp_path / "run.nc")
     result = cljax.load(tmp_path / "run.nc")
-    assert list(result) == list(record.shapes)
+    assert list(result) == list(shapes)
     assert ",'=1+1," in result.to_csv()
     assert "\x1b" not in str(result) + result.to_csv()
     cljax.write_report(result, tmp_path / "report.html")
@@ -159,3 +164,17 @@ def test_hostile_names_stay_text(quartic_result, tmp_path):
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
     assert "<i>" not in page
+
+
+def test_zeros_in_a_heap_do_not_hang_the_reader(tmp_path):
+    whole = STORED.read_bytes()
+    heap = whole.index(b"GCOL") + 16
+    (tmp_path / "broken.nc").write_bytes(whole[:heap] + bytes(16) + whole[heap + 16 :])
+    done = python("-m", "cljax", "show", tmp_path / "broken.nc")
+    assert (done.returncode, "not a whole cljax file" in done.stderr) == (2, True)
+
+
+def test_a_tilde_is_the_home_folder(quartic_result, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    quartic_result.save("~/run.nc")
+    assert_same(cljax.load("~/run.nc"), cljax.load(tmp_path / "run.nc"))

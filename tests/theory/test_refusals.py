@@ -9,10 +9,9 @@ import pytest
 
 import cljax
 from cljax.theory.probes import probe
-from cljax.theory.tracing import trace
-from tests.support import QUARTIC, compilations
+from cljax.theory.tracing import parameter_names, trace
+from tests.support import QUARTIC, Z, compilations, evaluator
 
-Z = {"z": lambda z, p: z}
 ANGLE = {"period": 2 * math.pi}
 
 
@@ -59,7 +58,7 @@ def test_actions(action, space, fix):
 )
 def test_holomorphic_actions_are_accepted(action, space, x64):
     model, params = cljax.Model(action, {"a": lambda z, p: p["a"]}, **space), {"a": 1.0}
-    assert probe(trace(model, params), params).holomorphic.all()
+    assert probe(evaluator(model, params)).holomorphic.all()
 
 
 @pytest.mark.parametrize(
@@ -134,7 +133,7 @@ def test_a_single_precision_constant_warns(constant, x64):
 @pytest.mark.parametrize("name", cljax.models.__all__)
 def test_built_in_models_do_not_warn(name, x64):
     model = getattr(cljax.models, name)()
-    params = dict.fromkeys(cljax.theory.tracing.parameter_names(model), 1.0)
+    params = dict.fromkeys(parameter_names(model), 1.0)
     assert list(trace(model, params).shapes) == list(model.observables)
 
 
@@ -147,7 +146,7 @@ def test_observables_are_classified(x64):
         "modulus": lambda z, p: jnp.abs(jnp.cos(z)),
         "step": lambda z, p: jnp.where(jnp.abs(z.real) > 1, 1.0, 0.0),
     }
-    traits = probe(trace(cljax.Model(lambda z, p: jnp.cos(z), observables, **ANGLE), {}), {})
+    traits = probe(evaluator(cljax.Model(lambda z, p: jnp.cos(z), observables, **ANGLE)))
     names = np.array(list(observables))
     assert list(names[traits.jumps_at_seam]) == ["even", "nearly periodic"]
     assert list(names[~traits.holomorphic]) == ["modulus"]

@@ -1,0 +1,1 @@
+"""How cljax uses JAX: its settings, the rewriting of jaxprs, and compilation."""

@@ -1,0 +1,76 @@
+"""Look through a jaxpr and those nested in it, and replace equations."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal
+
+Replacement = Callable[..., Sequence[Array]]
+Rule = Callable[[JaxprEqn], Replacement | None]
+
+
+def _is_jaxpr(value: object) -> bool:
+    return isinstance(value, Jaxpr | ClosedJaxpr)
+
+
+def _nested(jaxpr: Any) -> Iterator[Any]:
+    yield jaxpr
+    for equation in jaxpr.eqns:
+        for inner in filter(_is_jaxpr, jax.tree.leaves(dict(equation.params))):
+            yield from _nested(inner)
+
+
+def equations(closed: ClosedJaxpr) -> Iterator[JaxprEqn]:
+    return (equation for jaxpr in _nested(closed) for equation in jaxpr.eqns)
+
+
+def primitives(closed: ClosedJaxpr) -> set[str]:
+    return {equation.primitive.name for equation in equations(closed)}
+
+
+def constants(closed: ClosedJaxpr) -> list[np.ndarray]:
+    """Every number that is built in. A PRNG key counts as its words."""
+    found = []
+    for jaxpr in _nested(closed):
+        operands = [var for equation in jaxpr.eqns for var in equation.invars]
+        operands += getattr(jaxpr, "jaxpr", jaxpr).outvars
+        found += [var.val for var in operands if isinstance(var, Literal)]
+        found += getattr(jaxpr, "consts", ())
+    return [np.asarray(jax.random.key_data(c) if is_key(c) else c) for c in found]
+
+
+def is_key(value: object) -> bool:
+    return isinstance(value, jax.Array) and jnp.issubdtype(value.dtype, jax.dtypes.prng_key)
+
+
+def rewritten(jaxpr: Any, rule: Rule) -> Any:
+    """`jaxpr` with each equation that `rule` gives a function for replaced by a call of it.
+
+    Where nothing is replaced, the very same object comes back.
+    """
+    if not any(map(rule, equations(jaxpr))):
+        return jaxpr
+    if (inner := getattr(jaxpr, "jaxpr", jaxpr)) is not jaxpr:
+        return jaxpr.replace(jaxpr=rewritten(inner, rule))
+    return jaxpr.replace(eqns=[_replaced(equation, rule) for equation in jaxpr.eqns])
+
+
+def _replaced(equation: JaxprEqn, rule: Rule) -> JaxprEqn:
+    if (replacement := rule(equation)) is None:
+        params = {
+            name: jax.tree.map(lambda v: rewritten(v, rule) if _is_jaxpr(v) else v, value)
+            if any(map(_is_jaxpr, jax.tree.leaves(value)))
+            else value
+            for name, value in equation.params.items()
+        }
+        return equation.replace(params=params)
+    (call,) = jax.make_jaxpr(jax.jit(replacement))(*(var.aval for var in equation.invars)).eqns
+    return call.replace(invars=equation.invars, outvars=equation.outvars)
+
+
+def evaluated(closed: ClosedJaxpr, *arguments: Any) -> list[Array]:
+    return jax.core.eval_jaxpr(closed.jaxpr, closed.consts, *jax.tree.leaves(arguments))

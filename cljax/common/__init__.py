@@ -1,0 +1,1 @@
+"""What every layer shares: options, checked numbers, and numbers as text."""

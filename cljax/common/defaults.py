@@ -1,0 +1,3 @@
+"""Defaults that the command line shows in its help, which must not wait for NumPy."""
+
+CHECKPOINT_SECONDS = 120.0

@@ -1,0 +1,128 @@
+"""The options of a run, checked before anything compiles."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Literal, TypedDict
+
+from cljax.common.inputs import real_number, scalar, whole_number
+from cljax.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+MAX_WALKERS = 2**32 - 1  # the noise counter holds a walker's index in 32 bits
+
+CHOICES = {
+    "method": ("langevin", "reweight"),
+    "integrator": ("leimkuhler_matthews", "euler"),
+    "precision": ("complex128", "complex64"),
+    "device": ("auto", "cpu", "gpu"),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Keyword options of `run`, `reweight`, `scan` and `extrapolate`. None means automatic.
+
+    Attributes:
+        walkers: The number of independent walkers.
+        dt: The step in Langevin time. With step control, the largest step.
+        t_therm: Langevin time discarded before measuring.
+        t_measure: Langevin time averaged over.
+        method: "langevin", or "reweight" for real sampling with the phase in the observable.
+        integrator: "leimkuhler_matthews" (second order) or "euler" (first order).
+        step_control: Shrink a walker's step where its drift is large. On, except for Euler.
+        imaginary_noise: N_I. The noise has variance 2 (1 + N_I) in x and 2 N_I in y.
+        cooling: Gauge-cool SU(N) links.
+        precision: "complex128" or "complex64". Sums are in double precision either way.
+        checks: Stream the data that verdicts need. Without it nothing is "passed".
+        second_boundary_term: Also measure B₂, for the bias estimate B₁²/B₂.
+        device: "auto", "cpu" or "gpu".
+        piece: The most walkers that a device steps at once; 128 at the least, for one variable.
+
+    Example:
+        >>> cljax.run(cljax.models.gaussian(), {"sigma": 1}, key=1, walkers=256).settings.walkers
+        256
+    """
+
+    walkers: int | None = None
+    dt: float | None = None
+    t_therm: float | None = None
+    t_measure: float | None = None
+    method: str = "langevin"
+    integrator: str = "leimkuhler_matthews"
+    step_control: bool | None = None
+    imaginary_noise: float = 0.0
+    cooling: bool = True
+    precision: str = "complex128"
+    checks: bool = True
+    second_boundary_term: bool = False
+    device: str = "auto"
+    piece: int | None = None
+
+    @staticmethod
+    def from_options(options: Mapping[str, object]) -> "Settings":
+        """The settings among a user's keywords, each checked and given its canonical type."""
+        for name in options:
+            if name not in Options.__annotations__:
+                hint = suggestion(name, Options.__annotations__)
+                raise InputError(f"Unknown option {name!r}. {hint}")
+        given = {
+            field.name: _checked(field.name, value)
+            for field in fields(Settings)
+            if (value := options.get(field.name)) is not None
+        }
+        given.setdefault("step_control", given.get("integrator") != "euler")
+        return Settings(**given)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Resolved(Settings):
+    """Settings in which nothing is automatic any more."""
+
+    walkers: int
+    dt: float
+    t_therm: float
+    t_measure: float
+
+
+class Options(TypedDict, total=False):
+    """The keywords that all verbs share: the fields of `Settings`, and three more.
+
+    Attributes:
+        observables: The names to measure. By default, all.
+        start: A position for one walker, or for each.
+        kernel: The factor H, as a number, a diagonal, a matrix, or a function of (z, p) or of z.
+    """
+
+    walkers: float | None
+    dt: float | None
+    t_therm: float | None
+    t_measure: float | None
+    method: Literal["langevin", "reweight"]
+    integrator: Literal["leimkuhler_matthews", "euler"]
+    step_control: bool | None
+    imaginary_noise: float
+    cooling: bool
+    precision: Literal["complex128", "complex64"]
+    checks: bool
+    second_boundary_term: bool
+    device: Literal["auto", "cpu", "gpu"]
+    piece: float | None
+    observables: Sequence[str] | None
+    start: "ArrayLike | None"
+    kernel: "ArrayLike | Callable[..., ArrayLike] | None"
+
+
+def _checked(name: str, value: object) -> object:
+    if name in CHOICES:
+        if not isinstance(value, str) or value not in CHOICES[name]:
+            raise InputError(f"Unknown {name} {value!r}. {suggestion(value, CHOICES[name])}")
+        return value
+    if name in ("walkers", "piece"):
+        return whole_number(name, value, limit=MAX_WALKERS)
+    if name in ("dt", "t_therm", "t_measure", "imaginary_noise"):
+        return real_number(name, value, may_be_zero=name in ("t_therm", "imaginary_noise"))
+    if not isinstance(scalar(value), bool):
+        raise InputError(f"{name} must be true or false; got {value!r}.")
+    return bool(value)

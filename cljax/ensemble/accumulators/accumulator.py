@@ -1,0 +1,105 @@
+"""The protocol of an accumulator, and the sample of a block of walkers that it is shown."""
+
+import functools
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from cljax.arithmetic import over_walkers
+from cljax.records.sums import BATCHES, Sums
+from cljax.samplers.sampler import Conditions, Info, Sampler, Weight
+
+INTERVAL = 16  # steps between samples; their noise is drawn at once
+ROUND = 4  # intervals between the samples of costly accumulators
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A block at one moment. Walkers lie along the last axis of `z`, `weight`, `info` and `alive`.
+
+    Attributes:
+        info: Summed over the steps since the last sample.
+        span: The number of steps that the sample stands for.
+        first: The index of the block's first walker in its ensemble.
+        cutoffs, window: Those of the run's `Frame`.
+        signs: Draws two arrays of ±1 in the space's tangent shape.
+    """
+
+    sampler: Sampler
+    z: Array
+    weight: Weight
+    info: Info
+    alive: Array
+    span: Array
+    first: Array
+    at: Conditions
+    cutoffs: Array
+    window: Array
+    signs: Callable[[], list[Array]]
+
+    @functools.cached_property
+    def time(self) -> Array:
+        """The Langevin time that each walker's sample stands for, in units of dt."""
+        fraction = jnp.ones(len(self.alive)) if self.weight.time is None else self.weight.time
+        return fraction.astype(np.float64) * self.span
+
+    @functools.cached_property
+    def living_time(self) -> Array:
+        return jnp.where(self.alive, self.time, 0)
+
+    @functools.cached_property
+    def distance(self) -> Array:
+        """From the real manifold; 0 for a lost walker."""
+        distance = over_walkers(self.sampler.model.space.excursion)(self.z)
+        return jnp.where(self.alive, distance, 0).astype(np.float64)
+
+    @functools.cached_property
+    def batch(self) -> Array:
+        return (self._first_batch + jnp.arange(len(self.alive), dtype=np.int32)) % BATCHES
+
+    @property
+    def _first_batch(self) -> Array:
+        return (self.first % BATCHES).astype(np.int32)
+
+    def by_batch(self, values: Array) -> Array:
+        """Sums over the living walkers, from the shape (..., walkers) to (batches, ...)."""
+        padding = [(0, 0)] * (values.ndim - 1) + [(0, -len(self.alive) % BATCHES)]
+        kept = jnp.pad(jnp.where(self.alive, values, 0), padding)
+        sums = kept.reshape(*values.shape[:-1], -1, BATCHES).sum(axis=-2)
+        return jnp.moveaxis(sums, -1, 0)[(jnp.arange(BATCHES) - self._first_batch) % BATCHES]
+
+    def total(self, values: Array) -> Array:
+        """The sum over the living walkers, in double precision."""
+        return jnp.where(self.alive, values, 0).sum(dtype=np.float64)
+
+
+class Accumulator(Protocol):
+    """Adds one kind of `Sums` up over a segment, on the device. Their `merge` does the rest.
+
+    An accumulator is hashable, and equal ones share compiled code.
+
+    Attributes:
+        kind: What `finish` returns.
+        is_check: Only the main ensemble needs it.
+        is_costly: It takes a sample once a round, and not in every interval. Implies `is_check`.
+    """
+
+    kind: ClassVar[type[Sums]]
+    is_check: ClassVar[bool] = False
+    is_costly: ClassVar[bool] = False
+
+    @abstractmethod
+    def zeros(self, walkers: int) -> Any:
+        """A pytree of running totals, for a block of that many walkers."""
+
+    @abstractmethod
+    def add(self, totals: Any, sample: Sample) -> Any: ...
+
+    @abstractmethod
+    def finish(self, totals: Any, last: Sample) -> Sums:
+        """The segment's sums. Totals kept for each walker can leave out those lost by `last`."""

@@ -1,0 +1,173 @@
+"""Format 2: records and checkpoints as facts for JSON, and named arrays.
+
+The arrays of the main ensemble go by their field names, and those of another role by
+`<role>_<field>`. So a new kind of `Sums`, or an ensemble in a new role, needs no new format.
+"""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cljax.common.inputs import Params, checked_params
+from cljax.common.settings import Resolved
+from cljax.records.arrays import Arrays, Variable
+from cljax.records.checkpoint import Checkpoint, Clock, Standing
+from cljax.records.constants import Constants
+from cljax.records.record import MAIN, Jump, Record, Sampling, Setup, Subject, Tally
+from cljax.records.sums import Sums, Totals
+from cljax.records.traits import Frame, Identity, Traits
+
+FORMAT_VERSION = 2
+
+# The arrays that `to_subject` and `to_setup` read.
+DESCRIPTIVE = frozenset(name for group in (Identity, Traits, Frame) for name in group.variables())
+
+Facts = dict[str, Any]
+
+
+class Entry(NamedTuple):
+    """One parameter point in a file. `variables` describes `arrays`, and is needed to write."""
+
+    facts: Facts
+    arrays: Mapping[str, np.ndarray]
+    variables: Mapping[str, Variable] = {}
+
+    def __or__(self, other: "Entry") -> "Entry":
+        return Entry(*({**ours, **theirs} for ours, theirs in zip(self, other, strict=True)))  # type: ignore[dict-item]
+
+
+def params_to_json(params: Params) -> Facts:
+    return {k: {"re": np.real(v).tolist(), "im": np.imag(v).tolist()} for k, v in _arrays(params)}
+
+
+def params_from_json(stored: Facts) -> Params:
+    return checked_params(
+        {k: np.array(v["re"]) + 1j * np.array(v["im"]) for k, v in stored.items()}
+    )
+
+
+def point_id(params: Params) -> str:
+    """Equal for equal values, in whatever order the parameters come."""
+    return json.dumps(params_to_json(params), sort_keys=True)
+
+
+def _arrays(params: Params) -> list[tuple[str, np.ndarray]]:
+    return [(name, np.asarray(value, complex)) for name, value in params.items()]
+
+
+def _prefix(role: str) -> str:
+    return "" if role == MAIN else f"{role}_"
+
+
+def _entry(group: Arrays, prefix: str = "") -> Entry:
+    arrays = {prefix + name: array for name, array in group.arrays().items()}
+    return Entry({}, arrays, {prefix + name: v for name, v in group.variables().items()})
+
+
+def from_subject(subject: Subject) -> Entry:
+    facts = {
+        "model": subject.model,
+        "params": params_to_json(subject.params),
+        "seed": subject.seed,
+        "shapes": subject.shapes,
+        "period": subject.period,
+        "excursion_limit": subject.excursion_limit,
+        "versions": subject.versions,
+    }
+    return Entry(facts, {}) | _entry(subject.identity)
+
+
+def to_subject(entry: Entry) -> Subject:
+    facts = entry.facts
+    return Subject(
+        model=facts["model"],
+        params=params_from_json(facts["params"]),
+        seed=facts["seed"],
+        shapes={name: tuple(shape) for name, shape in facts["shapes"].items()},
+        period=facts["period"],
+        excursion_limit=facts["excursion_limit"],
+        versions=facts["versions"],
+        identity=Identity.from_arrays(entry.arrays),
+    )
+
+
+def from_record(record: Record) -> Entry:
+    setup = record.setup
+    facts = {
+        "settings": dataclasses.asdict(setup.settings),
+        "default_t_measure": setup.default_t_measure,
+        "kernel": setup.kernel,
+        "jump": setup.jump and setup.jump._asdict(),
+        "is_confined": setup.is_confined,
+        "constants": dataclasses.asdict(setup.constants),
+        "ensembles": {role: _tally_facts(tally) for role, tally in record.ensembles.items()},
+        "lost_walkers": record.main.lost,  # for readers without cljax
+        "device": record.device,
+        "seconds": record.seconds,
+    }
+    entry = from_subject(record.subject) | Entry(facts, {})
+    entry |= _entry(setup.traits) | _entry(setup.frame)
+    for role, tally in record.ensembles.items():
+        for sums in tally.sums:
+            entry |= _entry(sums, _prefix(role))
+    return entry
+
+
+def _tally_facts(tally: Tally) -> Facts:
+    return {
+        "sampling": tally.sampling._asdict(),
+        "dt": tally.dt,
+        "lost": tally.lost,
+        "sums": [type(sums).__name__ for sums in tally.sums],
+    }
+
+
+def to_setup(entry: Entry) -> Setup:
+    facts = entry.facts
+    return Setup(
+        settings=Resolved(**facts["settings"]),
+        default_t_measure=facts["default_t_measure"],
+        kernel=facts["kernel"],
+        jump=facts["jump"] and Jump(**facts["jump"]),
+        is_confined=facts["is_confined"],
+        constants=Constants(**facts["constants"]),
+        traits=Traits.from_arrays(entry.arrays),
+        frame=Frame.from_arrays(entry.arrays),
+    )
+
+
+def to_record(entry: Entry) -> Record:
+    facts = entry.facts
+    ensembles = {role: _tally(entry, role) for role in facts["ensembles"]}
+    return Record(to_subject(entry), to_setup(entry), ensembles, facts["device"], facts["seconds"])
+
+
+def _tally(entry: Entry, role: str) -> Tally:
+    """Sums of a kind that this process has not defined are left in the file."""
+    facts, prefix = entry.facts["ensembles"][role], _prefix(role)
+    own = {k.removeprefix(prefix): a for k, a in entry.arrays.items() if k.startswith(prefix)}
+    sums = [Sums.kinds[kind].from_arrays(own) for kind in facts["sums"] if kind in Sums.kinds]
+    return Tally(Sampling(**facts["sampling"]), facts["dt"], facts["lost"], Totals(sums))
+
+
+def from_checkpoint(checkpoint: Checkpoint) -> Entry:
+    clocks = {role: standing.clock._asdict() for role, standing in checkpoint.standings.items()}
+    entry = from_record(checkpoint.record) | Entry({"clocks": clocks}, {})
+    for role, standing in checkpoint.standings.items():
+        for number, array in enumerate(standing.arrays):
+            name = f"{role}_state_{number}"
+            meaning = "what the sampler remembers" if number else "the walkers' positions"
+            variable = Variable((f"{name}_element", f"{role}_walker"), meaning)
+            entry |= Entry({}, {name: array}, {name: variable})
+    return entry
+
+
+def to_checkpoint(entry: Entry) -> Checkpoint:
+    def standing(role: str) -> Standing:
+        arrays = [a for name, a in entry.arrays.items() if name.startswith(f"{role}_state_")]
+        return Standing(Clock(**entry.facts["clocks"][role]), arrays)
+
+    return Checkpoint(to_record(entry), {role: standing(role) for role in entry.facts["clocks"]})

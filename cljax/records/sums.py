@@ -1,0 +1,154 @@
+"""What is added up over walkers and time. Each class has an accumulator, and checks that read it.
+
+A column is one element of one observable. Samples are weighted by Langevin time in units of dt.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, TypeVar, cast
+
+import numpy as np
+
+from cljax.records.arrays import Arrays, stored
+
+BATCHES = 64  # walker i belongs to batch i mod 64
+
+Summed = Any  # a NumPy array, and inside the compiled loop a traced one
+
+
+@dataclass(frozen=True, eq=False)
+class Sums(Arrays):
+    """A subclass is stored, and found again, under its own name."""
+
+    kinds: ClassVar[dict[str, type["Sums"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        Sums.kinds[cls.__name__] = cls
+
+    def merge(self, other: Self) -> Self:
+        """The sums over the samples of both."""
+        return type(self)(
+            **{k: np.asarray(a + getattr(other, k)) for k, a in self.arrays().items()}
+        )
+
+    def continued(self, earlier: Self | None, epoch: int) -> Self:
+        """A run's sums, after those of one more segment, which these are."""
+        return self if earlier is None else earlier.merge(self)
+
+
+@dataclass(frozen=True, eq=False)
+class SumsByEpoch(Sums):
+    """In a record these have a first axis of epochs, each as long as all before it."""
+
+    dimensions_before = ("epoch",)
+
+    def continued(self, earlier: Self | None, epoch: int) -> Self:
+        arrays = {}
+        for name, added in self.arrays().items():
+            arrays[name] = np.zeros((epoch + 1, *added.shape), added.dtype)
+            if earlier is not None:
+                before = earlier.arrays()[name]
+                arrays[name][: len(before)] = before
+            arrays[name][epoch] += added
+        return replace(self, **arrays)
+
+
+Kind = TypeVar("Kind", bound=Sums)
+
+
+class Totals:
+    """At most one `Sums` of each kind, found by its class, as in `totals[Averages]`."""
+
+    def __init__(self, parts: Iterable[Sums] = ()) -> None:
+        self._parts: Mapping[type[Sums], Sums] = {type(part): part for part in parts}
+
+    def __getitem__(self, kind: type[Kind]) -> Kind:
+        return cast(Kind, self._parts[kind])
+
+    def get(self, kind: type[Kind]) -> Kind | None:
+        return cast(Kind | None, self._parts.get(kind))
+
+    def __contains__(self, kind: type[Sums]) -> bool:
+        return kind in self._parts
+
+    def __iter__(self) -> Iterator[Sums]:
+        return iter(self._parts.values())
+
+    @np.errstate(all="ignore")  # an observable may overflow; its verdict says so
+    def merge(self, other: "Totals") -> "Totals":
+        return Totals(part.merge(other[type(part)]) for part in self)
+
+    @np.errstate(all="ignore")
+    def continued(self, earlier: "Totals", epoch: int) -> "Totals":
+        return Totals(part.continued(earlier.get(type(part)), epoch) for part in self)
+
+
+@dataclass(frozen=True, eq=False)
+class Averages(SumsByEpoch):
+    """A mean is Σ value / Σ weight."""
+
+    time: Summed = stored("batch", meaning="sum of 1")
+    weight: Summed = stored("batch", meaning="sum of the phase (1 unless reweighting)")
+    value: Summed = stored("batch", "column", meaning="sum of phase times O")
+
+
+@dataclass(frozen=True, eq=False)
+class Steps(Sums):
+    steps: Summed = stored(meaning="walker-steps measured")
+    limited: Summed = stored(meaning="walker-steps that step control shortened")
+
+
+@dataclass(frozen=True, eq=False)
+class Acceptance(Sums):
+    proposed: Summed = stored(meaning="moves that were proposed")
+    accepted: Summed = stored(meaning="moves that were accepted")
+
+
+@dataclass(frozen=True, eq=False)
+class Resolution(Sums):
+    """Counted at the end of each segment."""
+
+    inspected: Summed = stored(meaning="walkers whose position was inspected")
+    unresolved: Summed = stored(meaning="those where floats are too coarse for a step")
+
+
+@dataclass(frozen=True, eq=False)
+class Modes(Sums):
+    modes: Summed = stored(
+        "batch", "mode", meaning="sum of exp(2 pi i k z / period), k = 1, -1, 2, -2, ..."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class DriftTail(Sums):
+    drift_counts: Summed = stored("tail_bin", meaning="unweighted histogram of |K| sqrt(dt)")
+
+
+@dataclass(frozen=True, eq=False)
+class ExcursionTail(Sums):
+    excursion_counts: Summed = stored(
+        "tail_bin", meaning="histogram of |y| / cutoffs[0], in samples"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Excursions(SumsByEpoch):
+    excursion: Summed = stored("batch", meaning="sum of y squared, or of the unitarity norm")
+    excursion_time: Summed = stored("batch", meaning="sum of 1, over the same samples")
+
+
+@dataclass(frozen=True, eq=False)
+class Identities(Sums):
+    """A shell is a slice in the distance from the real manifold."""
+
+    shell_time: Summed = stored("batch", "shell", meaning="sum of 1, over the same samples")
+    boundary: Summed = stored("batch", "shell", "column", meaning="sum of L O")
+    second_boundary: Summed | None = stored(
+        "batch", "shell", "column", meaning="sum of L L O", default=None
+    )
+    dyson: Summed | None = stored("batch", "column", meaning="sum of O' + K O", default=None)
+
+
+@dataclass(frozen=True, eq=False)
+class Density(Sums):
+    density: Summed = stored("x_bin", "y_bin", meaning="histogram P(x, y) of the first component")

@@ -1,0 +1,101 @@
+"""A request at one set of parameters."""
+
+import functools
+import platform
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+
+import cljax
+from cljax.common.inputs import Params
+from cljax.common.settings import Settings
+from cljax.ensemble import noise
+from cljax.ensemble.accumulators import accumulators_for
+from cljax.ensemble.program import Program
+from cljax.records import comparison
+from cljax.records.constants import Constants
+from cljax.records.record import Subject
+from cljax.records.traits import Traits
+from cljax.runner.request import Request
+from cljax.samplers.sampler import Conditions
+from cljax.theory.evaluation import Evaluator
+from cljax.theory.identity import identify
+from cljax.theory.probes import check_gauge_invariance, probe
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    request: Request
+    params: Params
+
+    @functools.cached_property
+    def seed(self) -> int:
+        return noise.point_seed(self.request.seed, self.params)
+
+    @property
+    def evaluate(self) -> Evaluator:
+        return Evaluator(self.request.reference, self.params, self.request.devices.members[0])
+
+    @functools.cached_property
+    def subject(self) -> Subject:
+        request, model = self.request, self.request.reference
+        return Subject(
+            model=request.name,
+            params=self.params,
+            seed=request.seed,
+            shapes=model.shapes,
+            period=model.space.period,
+            excursion_limit=model.space.excursion_limit,
+            versions={
+                "cljax": cljax.__version__,
+                "jax": jax.__version__,
+                "numpy": np.__version__,
+                "python": platform.python_version(),
+            },
+            identity=identify(self.evaluate, request.start),
+        )
+
+    def changes_from(self, subject: Subject, settings: Settings) -> list[str]:
+        """What tells a stored run from this one, its length aside."""
+        found = comparison.changed_subject(subject, self.subject)
+        return found or comparison.changed_settings(settings, self.request.settings)
+
+    def probe(self) -> Traits:
+        """Refuse a model that the sampler cannot use here, and classify its observables."""
+        traits, gauge = probe(self.evaluate), self.request.reference.space.gauge
+        if gauge is not None and self.request.sampler.stabilisers:
+            check_gauge_invariance(self.evaluate, gauge)
+        return traits
+
+    def program(self, traits: Traits, constants: Constants, aside: int | None = None) -> Program:
+        """For the main ensemble, or for one of `aside` walkers beside it."""
+        request, piece = self.request, self.request.settings.piece
+        usual = accumulators_for(request.sampler, request.settings, traits, constants)
+        program = Program(
+            request.sampler, (*usual, *request.accumulators), request.devices.platform
+        )
+        program = program.sized(request.devices, request.walkers, request.wave_size, piece)
+        return program.aside(request.devices, aside, request.wave_size, piece) if aside else program
+
+    def conditions(self, dt: float, drift_limit: float) -> Conditions:
+        model = self.request.sampler.model
+        numbers = np.array([dt, self.request.settings.imaginary_noise, drift_limit])
+        return Conditions(
+            model.arguments(self.params), *numbers.astype(np.finfo(model.dtype).dtype)
+        )
+
+    def positions(
+        self, start: np.ndarray | None, seed: int, dt: float, indices: np.ndarray
+    ) -> np.ndarray:
+        """Shape (walkers, *shape): the rows of `start` in turn, or else the space's own start."""
+        if start is not None:
+            return start[indices % len(start)]
+        space = self.request.reference.space
+        draw = functools.partial(space.start, spread=dt**0.5)
+        return noise.drawn_on_host(seed, indices, space.components, draw)
+
+
+def as_origin(positions: np.ndarray) -> list[np.ndarray]:
+    """New walkers, in the form that `Ensemble.origin` gives."""
+    return [positions.reshape(len(positions), -1).T]

@@ -1,0 +1,127 @@
+"""What a user asked for, checked: everything about a run but its parameters' values."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import jax
+import numpy as np
+
+from cljax.common.inputs import Params, finite_array, step_count
+from cljax.common.settings import Settings
+from cljax.ensemble import hosts
+from cljax.ensemble.accumulators.accumulator import Accumulator
+from cljax.ensemble.devices import Devices
+from cljax.ensemble.noise import seed_of
+from cljax.ensemble.program import power_of_two
+from cljax.errors import InputError
+from cljax.records.sums import BATCHES
+from cljax.records.traits import SHELLS
+from cljax.samplers import SAMPLERS
+from cljax.samplers.sampler import Sampler
+from cljax.system.memory import check_memory
+from cljax.theory.derivatives import forward_trace
+from cljax.theory.factory import ModelFactory, ModelOrFactory
+from cljax.theory.tracing import TracedModel, trace
+
+MAX_COLUMNS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """
+    Attributes:
+        reference: The model in double precision, for the probes.
+        start: The user's, of shape (1 or walkers, *shape).
+        points: How many points the request is for.
+        accumulators: Those to run beside the usual ones.
+    """
+
+    name: str
+    sampler: Sampler
+    reference: TracedModel
+    settings: Settings
+    walkers: int
+    seed: int
+    devices: Devices
+    start: np.ndarray | None = None
+    points: int = 1
+    accumulators: tuple[Accumulator, ...] = ()
+
+    @classmethod
+    def checked(
+        cls, source: ModelOrFactory, params: Params, key: object, options: Mapping[str, Any]
+    ) -> Self:
+        """Needs `double_precision`. Nothing compiles yet."""
+        settings = Settings.from_options(options)
+        for duration in (settings.t_therm, settings.t_measure):
+            step_count(duration or 0, settings.dt or math.inf)
+        devices, seed = Devices.find(settings.device), seed_of(key)
+        with jax.default_device(devices.members[0]):  # for the constants that the model builds
+            model, params = ModelFactory(source).build(params)
+            chosen = options.get("observables"), options.get("kernel")
+            traced = reference = trace(model, params, *chosen)
+            if settings.precision != "complex128":
+                traced = trace(model, params, *chosen, settings.precision)
+        if traced.column_count > MAX_COLUMNS:
+            raise InputError(
+                f"The observables have {traced.column_count:,} elements, beyond the limit of "
+                f"{MAX_COLUMNS:,}. Average over the lattice inside the observable."
+            )
+        sampler = SAMPLERS[settings.method](traced, settings)
+        if settings.second_boundary_term:
+            _check_second_boundary_term(sampler, settings)
+        walkers = settings.walkers or max(BATCHES, power_of_two(traced.space.default_walkers))
+        request = cls(model.name, sampler, reference, settings, walkers, seed, devices)
+        check_memory(f"{walkers:,} walkers", request.bytes_per_point, "Use fewer, for longer.")
+        if (start := options.get("start")) is None:
+            return request
+        return replace(request, start=request._checked_start(start))
+
+    @property
+    def bytes_per_point(self) -> int:
+        """Host memory: three states of the walkers and their companions, and the sums."""
+        model = self.sampler.model
+        walker = math.prod(model.space.shape) * model.dtype.itemsize
+        walker += model.space.components * (4 if model.kernel is None else 16)
+        return int(3.75 * walker * self.walkers) + 4 * self.bytes_per_record
+
+    @property
+    def bytes_per_record(self) -> int:
+        return 2**16 + 32 * BATCHES * SHELLS * self.reference.column_count
+
+    @property
+    def wave_size(self) -> int:
+        """How many points run side by side: enough to fill the devices, within 256 MB."""
+        per_thread = 2**17 if self.devices.platform == "cpu" else 2**21
+        components = self.walkers * self.reference.space.components
+        filling = per_thread * self.devices.threads * hosts.count() // components
+        return max(1, min(filling, 2**28 // self.bytes_per_point, self.points))
+
+    def _checked_start(self, given: object) -> np.ndarray:
+        start, space = finite_array("start", given), self.reference.space
+        if start.shape == () and space.is_flat:
+            start = np.full(space.shape, start)
+        if start.shape not in (space.shape, (self.walkers, *space.shape)):
+            raise InputError(
+                f"start has shape {start.shape}. Give one walker's shape, {space.shape}, or "
+                f"every walker's, {(self.walkers, *space.shape)}."
+            )
+        start = start.reshape(-1, *space.shape)
+        must_be_real = not self.sampler.sampling.is_complex
+        if must_be_real and np.abs(start - space.real_part(start)).max() > 1e-9:
+            raise InputError("Reweighting needs a real start, or on a group a unitary one.")
+        return start
+
+
+def _check_second_boundary_term(sampler: Sampler, settings: Settings) -> None:
+    if not (settings.checks and sampler.sampling.is_complex):
+        raise InputError("second_boundary_term needs a complex Langevin run with checks on.")
+    model = sampler.model
+    needed = [forward_trace(model.observables[name], 4) for name in model.differentiable]
+    if not all([forward_trace(model.action, 2, of_gradient=True), *needed]):
+        raise InputError(
+            "second_boundary_term needs three derivatives of the action and four of the "
+            "observables, and JAX cannot take them. Leave it off, or write custom_jvp rules."
+        )

@@ -1,0 +1,120 @@
+"""Real numbers and angles, complexified to z = x + iy."""
+
+import math
+from dataclasses import dataclass
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from cljax.spaces.scatter import centre, scattered, variances
+from cljax.spaces.space import STEP_ORDER, Space
+
+_TRIAL_SCALES = [1, 3, 1e-2, 1e2, 0.3, 10, 1e-4, 1e4]  # the scale of z is not known beforehand
+
+
+@dataclass(frozen=True)
+class _Flat(Space):
+    sizes: tuple[int, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.sizes
+
+    @property
+    def is_flat(self) -> bool:
+        return True
+
+    def move(self, z: Array, delta: Array, order: int = STEP_ORDER) -> Array:
+        return z + delta
+
+    def tangent_gradient(self, z: Array, gradient: Array) -> Array:
+        return gradient
+
+    def excursion(self, z: Array) -> Array:
+        """The largest |y|."""
+        return jnp.max(jnp.abs(z.imag))
+
+    def real_part(self, points: np.ndarray) -> np.ndarray:
+        return points.real.astype(complex)
+
+    def trial_points(self, count: int) -> np.ndarray:
+        return (scattered(count, self.shape, 0).T * np.resize(_TRIAL_SCALES, count)).T
+
+
+@dataclass(frozen=True)
+class Real(_Flat):
+    """An array of real numbers."""
+
+    def start(self, rng: np.random.Generator, count: int, spread: float) -> np.ndarray:
+        return rng.normal(0, spread, (count, *self.shape))
+
+    def widths(self, points: np.ndarray) -> np.ndarray:
+        return np.sqrt(variances(points))
+
+    def relaxation(self, points: np.ndarray, diffusion: float) -> float:
+        """From a component or from the uniform mode, which is often a field's slowest."""
+        uniform = variances(_rows(points).sum(axis=1)) / self.components
+        return float(max(variances(points).max(), uniform)) / diffusion
+
+    def expels(self, points: np.ndarray, drift: np.ndarray) -> bool:
+        outwards = _rows((points - centre(points.real)).conj() * drift).sum(axis=1)
+        return bool(np.mean(outwards.real > 0) > 0.8)
+
+    def excursion_unit(self, points: np.ndarray) -> float:
+        low, high = self._x_range(points)
+        return max(_usual_excursion(points), (high - low) / 80)
+
+    def window(self, points: np.ndarray) -> tuple[float, float, float, float]:
+        return _window(points, *self._x_range(points))
+
+    def _x_range(self, points: np.ndarray) -> tuple[float, float]:
+        low, high = np.quantile(_rows(points)[:, 0].real, [0.02, 0.98])
+        margin = 0.5 * (high - low) or 1.0
+        return low - margin, high + margin
+
+
+@dataclass(frozen=True)
+class Angle(_Flat):
+    """An array of angles. Observables see x in [−circumference/2, circumference/2)."""
+
+    circumference: float = 2 * math.pi
+
+    @property
+    def period(self) -> float:
+        return self.circumference
+
+    @property
+    def _radius(self) -> float:
+        return self.period / (2 * np.pi)
+
+    def settle(self, z: Array) -> Array:
+        return z - self.period * jnp.floor(z.real / self.period + 0.5)
+
+    def start(self, rng: np.random.Generator, count: int, spread: float) -> np.ndarray:
+        return rng.uniform(-self.period / 2, self.period / 2, (count, *self.shape))
+
+    def widths(self, points: np.ndarray) -> np.ndarray:
+        turns = np.exp(1j * points.real / self._radius)
+        deviations = np.angle(turns * turns.mean(axis=0).conj())
+        return self._radius * np.sqrt(np.minimum(1, variances(deviations)))
+
+    def excursion_unit(self, points: np.ndarray) -> float:
+        return max(_usual_excursion(points), self._radius)
+
+    def window(self, points: np.ndarray) -> tuple[float, float, float, float]:
+        return _window(points, -self.period / 2, self.period / 2)
+
+
+def _rows(points: np.ndarray) -> np.ndarray:
+    return points.reshape(len(points), -1)
+
+
+def _usual_excursion(points: np.ndarray) -> float:
+    return float(np.quantile(np.abs(_rows(points).imag).max(axis=1), 0.9))
+
+
+def _window(points: np.ndarray, x_low: float, x_high: float) -> tuple[float, float, float, float]:
+    y_low, y_high = np.quantile(_rows(points)[:, 0].imag, [0.02, 0.98])
+    margin = max(0.75 * (y_high - y_low), 0.05 * (x_high - x_low))
+    return x_low, x_high, y_low - margin, y_high + margin

@@ -1,0 +1,134 @@
+"""SU(n) links, complexified to SL(n, ℂ)."""
+
+import math
+from dataclasses import dataclass
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from cljax.common.inputs import whole_number
+from cljax.errors import InputError
+from cljax.spaces.algebra import exponential, gell_mann, group_elements
+from cljax.spaces.gauge import LinkGauge
+from cljax.spaces.scatter import scattered
+from cljax.spaces.space import STEP_ORDER, Space
+
+_LONGEST_LEAP = 4.0  # up to this |δ|, an eighth of the step is exact at order 14
+
+
+@dataclass(frozen=True)
+class SU:
+    """The group SU(n), for `Model(group=...)`.
+
+    Attributes:
+        n: The size of a link's matrix.
+        ends: For each link, in C order, the sites (x, y) that it joins, so that a gauge
+            transformation is U → gₓ U g_y⁻¹. The default is a ring: link k joins k to k + 1.
+
+    Example:
+        >>> plaquette = cljax.SU(2, ends=[(0, 1), (1, 2), (0, 3), (3, 2)])
+    """
+
+    n: int
+    ends: tuple[tuple[int, int], ...] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "n", whole_number("n", self.n, limit=16))
+        if self.n < 2:
+            raise InputError("SU(n) needs n ≥ 2. For U(1), use an angle: period=2 * math.pi.")
+        if self.ends is not None:
+            ends = np.asarray(self.ends)
+            if ends.dtype.kind not in "iu" or ends.shape[-1:] != (2,) or ends.min() < 0:
+                raise InputError("ends must hold a pair of site numbers, from 0 up, for each link.")
+            object.__setattr__(self, "ends", tuple(map(tuple, ends.reshape(-1, 2).tolist())))
+
+
+@dataclass(frozen=True)
+class Links(Space):
+    """Matrices of shape (*sizes, n, n). A move is U → exp(i Σₐ δₐ λₐ) U."""
+
+    sizes: tuple[int, ...]
+    group: SU
+
+    def __post_init__(self) -> None:
+        if self.group.ends is not None and len(self.group.ends) != self._count:
+            raise InputError(f"ends names {len(self.group.ends)} links; shape has {self._count}.")
+
+    @property
+    def _count(self) -> int:
+        return math.prod(self.sizes)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.sizes, self.group.n, self.group.n)
+
+    @property
+    def tangent_shape(self) -> tuple[int, ...]:
+        return (*self.sizes, self.group.n**2 - 1)
+
+    @property
+    def gauge(self) -> LinkGauge:
+        ring = ((k, (k + 1) % self._count) for k in range(self._count))
+        return LinkGauge(self.group.n, self.group.ends or tuple(ring))
+
+    @property
+    def excursion_limit(self) -> float:
+        return 1.0
+
+    @property
+    def default_walkers(self) -> int:
+        return 2**15 // self.components
+
+    @property
+    def coupling(self) -> int:
+        """Links that share a loop move it together."""
+        return min(self._count, 8)
+
+    def move(self, z: Array, delta: Array, order: int = STEP_ORDER) -> Array:
+        return exponential(self._element(z, delta), order) @ z
+
+    def leap(self, z: Array, delta: Array) -> Array:
+        turn = exponential(self._element(z, delta / 8), 14)
+        for _ in range(3):
+            turn = turn @ turn
+        lengths = jnp.sum(delta.real**2 + delta.imag**2, axis=-1)
+        return jnp.where(jnp.max(lengths) <= _LONGEST_LEAP**2, turn @ z, z)
+
+    def tangent_gradient(self, z: Array, gradient: Array) -> Array:
+        """Σ (iλₐ U)ⱼₖ ∂/∂Uⱼₖ."""
+        pulled = gradient @ jnp.swapaxes(z, -1, -2)
+        return jnp.tensordot(pulled, self._generators(z), ((-2, -1), (1, 2)))
+
+    def _element(self, z: Array, delta: Array) -> Array:
+        return jnp.tensordot(delta.astype(z.dtype), self._generators(z), 1)
+
+    def _generators(self, z: Array) -> np.ndarray:
+        return (1j * gell_mann(self.group.n)).astype(z.dtype)
+
+    def settle(self, z: Array) -> Array:
+        """Bring det U back to 1."""
+        return z * (jnp.linalg.det(z) ** (-1 / self.group.n))[..., None, None]
+
+    def excursion(self, z: Array) -> Array:
+        """The root of the unitarity norm, the mean of |UU† − 1|²/n."""
+        defect = z @ jnp.swapaxes(z, -1, -2).conj() - np.eye(self.group.n, dtype=z.dtype)
+        return jnp.sqrt(self.group.n * jnp.mean(defect.real**2 + defect.imag**2))
+
+    def start(self, rng: np.random.Generator, count: int, spread: float) -> np.ndarray:
+        return np.broadcast_to(np.eye(self.group.n), (count, *self.shape))
+
+    def real_part(self, points: np.ndarray) -> np.ndarray:
+        """The unitary factor of the polar decomposition."""
+        left, _, right = np.linalg.svd(points)
+        return left @ right
+
+    def trial_points(self, count: int) -> np.ndarray:
+        return group_elements(0.3 * scattered(count, self.tangent_shape, 0), self.group.n)
+
+    def widths(self, points: np.ndarray) -> np.ndarray:
+        return np.full(self.tangent_shape, 0.45)  # seven of these reach around the group
+
+    def relaxation(self, points: np.ndarray, diffusion: float) -> float:
+        """The inverse of the slowest rate of free diffusion, the fundamental Casimir."""
+        return self.group.n / (2 * (self.group.n**2 - 1))

@@ -1,0 +1,24 @@
+"""Irregular numbers for trial points, and the spread of an ensemble."""
+
+import math
+
+import numpy as np
+
+
+def scattered(count: int, shape: tuple[int, ...], stream: int) -> np.ndarray:
+    """Complex numbers in the square of side 2, the same under any NumPy."""
+    index = np.arange(1, 1 + count * math.prod(shape)).reshape(count, *shape) + stream / 7
+    return 2 * (index**2 * 0.7548776662 % 1) - 1 + 1j * (2 * (index**2 * 0.5698402910 % 1) - 1)
+
+
+def centre(values: np.ndarray) -> np.ndarray:
+    """The median of both parts along the first axis."""
+    return np.median(values.real, axis=0) + 1j * np.median(values.imag, axis=0)
+
+
+def variances(values: np.ndarray) -> np.ndarray:
+    """Along the first axis, the variances of Gaussians with the same 90% range."""
+    # Few walkers cannot tell components apart, so then all are pooled.
+    axis = 0 if len(values) >= 64 else None
+    spread = np.quantile(np.abs(values - centre(values)), 0.9, axis=axis)
+    return np.broadcast_to(spread**2 / 2.7, values.shape[1:])

@@ -1,0 +1,1 @@
+"""The machine that cljax runs on: its memory and its signals."""

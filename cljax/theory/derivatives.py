@@ -1,0 +1,74 @@
+"""Which derivatives of a frozen function JAX can take."""
+
+import functools
+from collections.abc import Callable
+
+import jax
+import numpy as np
+from jax import Array
+from jax.extend.core import ClosedJaxpr
+
+from cljax.backend import jaxprs
+from cljax.common.inputs import Params
+from cljax.theory.freezing import Frozen
+
+_Function = Callable[[Array, Params], Array]
+
+# Primitives that have all derivatives, and no jump, cut or rule of the user's.
+_SMOOTH = {
+    *("add", "add_any", "sub", "mul", "div", "neg", "integer_pow", "square", "dot_general"),
+    *("exp", "cos", "sin", "tan", "cosh", "sinh", "tanh", "reduce_sum", "reduce_prod", "cumsum"),
+    *("broadcast_in_dim", "reshape", "squeeze", "transpose", "rev", "copy", "select_n", "gather"),
+    *("slice", "split", "dynamic_slice", "concatenate", "stack", "unstack", "tile", "pad", "jit"),
+}
+_COMPLEX = (np.dtype(np.complex64), np.dtype(np.complex128))
+_CUT = {"log", "log1p", "sqrt", "rsqrt", "pow"}
+
+
+@functools.lru_cache(maxsize=16)
+def _on_complex_numbers(function: Frozen) -> set[str]:
+    return {
+        equation.primitive.name
+        for equation in jaxprs.equations(function.jaxpr)
+        if any(getattr(var.aval, "dtype", None) in _COMPLEX for var in equation.invars)
+        and not (
+            equation.primitive.name == "convert_element_type"
+            and equation.params["new_dtype"].kind == "c"
+        )
+    }
+
+
+def is_plainly_smooth(function: Frozen) -> bool:
+    """Whether its code alone shows that it is meromorphic, and that JAX's derivative is right."""
+    return _on_complex_numbers(function) <= _SMOOTH
+
+
+def is_plainly_differentiable(function: Frozen) -> bool:
+    return _on_complex_numbers(function) <= _SMOOTH | _CUT
+
+
+def gradient_trace(function: Frozen) -> ClosedJaxpr:
+    return _traced(function, jax.grad(function, holomorphic=True))
+
+
+def forward_trace(function: Frozen, order: int, *, of_gradient: bool = False) -> ClosedJaxpr | None:
+    """The jaxpr of `order` forward derivatives, or None if JAX has no rule for one of them."""
+    derivative = jax.grad(function, holomorphic=True) if of_gradient else function
+    for _ in range(order):
+        derivative = _forward(derivative)
+    try:
+        closed = _traced(function, derivative)
+    except (ValueError, TypeError, NotImplementedError):
+        return None
+    # A `custom_vjp` traces forwards, and fails only when it is compiled.
+    return None if "custom_lin" in jaxprs.primitives(closed) else closed
+
+
+def _forward(function: _Function) -> _Function:
+    return lambda z, p: jax.jvp(lambda w: function(w, p), (z,), (z,))[1]
+
+
+def _traced(function: Frozen, derivative: _Function) -> ClosedJaxpr:
+    z, *values = function.jaxpr.in_avals
+    params = dict(zip(function.inputs, values, strict=True))
+    return jax.make_jaxpr(lambda z, p: derivative(z, p))(z, params)

@@ -1,0 +1,105 @@
+"""A model's values and slopes at points of the host's choosing, in JAX's own arithmetic."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike
+
+from cljax.backend.compiler import compile_for, over_points
+from cljax.common.inputs import Params
+from cljax.spaces.space import Space
+from cljax.theory.tracing import TracedModel
+
+
+class Values(NamedTuple):
+    """The first three have the shape (points, 1 + columns): the action, then the observables."""
+
+    value: np.ndarray
+    slope: np.ndarray  # the derivative along a direction v
+    defect: np.ndarray  # what the Cauchy–Riemann equations say is zero
+    kernel: np.ndarray  # shape (points,): a weighted sum over H Hᵀ
+    kernel_angle: np.ndarray  # shape (points,): how far H is from real
+
+    def split(self, parts: int) -> list["Values"]:
+        """Into equal groups of points. One call for several groups is much the cheaper."""
+        return [Values(*part) for part in zip(*(np.split(a, parts) for a in self), strict=True)]
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    """A model in double precision at one parameter point."""
+
+    model: TracedModel
+    params: Params
+    device: jax.Device
+
+    @property
+    def space(self) -> Space:
+        return self.model.space
+
+    def __call__(self, points: np.ndarray, along: ArrayLike = 1, shift: ArrayLike = 0) -> Values:
+        """At `points` moved by `shift` times the direction `along`, and differentiated along it."""
+        count, chunk = len(points), _chunk(self.space)
+        inputs = (
+            np.asarray(points, complex),
+            np.broadcast_to(along, (count, *self.space.tangent_shape)).astype(complex),
+            np.broadcast_to(shift, count).astype(float),
+        )
+        function, arguments = _compiled(self.model, self.device), self.model.arguments(self.params)
+        chunks = []
+        for first in range(0, count, chunk):
+            index = np.arange(first, first + chunk) % count  # one shape, so one compilation
+            chunks.append(function(tuple(array[index] for array in inputs), arguments))
+        return Values(*(np.concatenate(parts)[:count] for parts in zip(*chunks, strict=True)))
+
+
+def _chunk(space: Space) -> int:
+    return max(4, min(256, 2**13 // space.components))
+
+
+@functools.lru_cache(maxsize=32)
+def _compiled(model: TracedModel, device: jax.Device) -> Callable[..., tuple[Array, ...]]:
+    space, chunk = model.space, _chunk(model.space)
+    inputs = (
+        jax.ShapeDtypeStruct((chunk, *space.shape), np.complex128),
+        jax.ShapeDtypeStruct((chunk, *space.tangent_shape), np.complex128),
+        jax.ShapeDtypeStruct((chunk,), np.float64),
+    )
+    function = over_points(functools.partial(_at_point, model))
+    return compile_for(device, function, inputs, model.signature)
+
+
+def _at_point(model: TracedModel, point: tuple[Array, ...], params: Params) -> tuple[Array, ...]:
+    space, (z, direction, shift) = model.space, point
+    z = space.leap(z, shift * direction)
+
+    # The action is differentiated backwards, as for the drift; the observables forwards.
+    action, pull_back = jax.vjp(lambda w: model.action(w, params), z)
+
+    def action_slope(turn: Array) -> Array:
+        return jnp.sum(space.tangent_gradient(z, *pull_back(turn)) * direction)
+
+    def along(delta: Array) -> Array:
+        values = model.observe_differentiable(space.move(z, delta, order=1), params)
+        return jnp.concatenate([value.ravel() for value in values])
+
+    def slopes(turn: Array) -> Array:
+        tangents = jax.jvp(along, (jnp.zeros_like(direction),), (turn * direction,))[1]
+        return jnp.append(action_slope(turn), tangents)
+
+    plain, turned = slopes(jnp.array(1 + 0j)), slopes(jnp.array(1j))
+    value = jnp.append(action, model.columns(z, params))
+    return value, plain, turned - 1j * plain, *_kernel_summary(model, z, params)
+
+
+def _kernel_summary(model: TracedModel, z: Array, params: Params) -> tuple[Array, Array]:
+    factor = jnp.ones((), complex) if model.kernel is None else model.kernel(z, params)
+    square = factor**2 if factor.shape in ((), z.shape) else factor @ factor.T
+    weights = jnp.cos(jnp.arange(square.size))
+    return square.ravel() @ weights, jnp.abs(factor.imag).max() / jnp.abs(factor).max()

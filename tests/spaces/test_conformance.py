@@ -1,0 +1,82 @@
+"""What every space must do."""
+
+import copy
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from cljax.spaces.flat import Angle, Real
+from cljax.spaces.links import SU, Links
+from tests.toys import Circle
+
+SPACES = [Real(()), Real((2, 3)), Angle((3,), 5.0), Links((), SU(2)), Links((3,), SU(3)), Circle()]
+pytestmark = [pytest.mark.usefixtures("x64"), pytest.mark.parametrize("space", SPACES, ids=repr)]
+
+
+def point_and_step(space, length):
+    delta = np.random.default_rng(1).normal(size=space.tangent_shape)
+    return jnp.asarray(space.trial_points(1)[0]), jnp.asarray(
+        length * delta / np.linalg.norm(delta)
+    )
+
+
+def test_it_is_a_value(space):
+    assert len({space, copy.deepcopy(space)}) == 1
+
+
+def test_walkers_start_on_the_real_manifold_and_real_steps_stay_there(space):
+    points = space.start(np.random.default_rng(1), 5, 0.1)
+    assert points.shape == (5, *space.shape)
+    assert space.real_part(points) == pytest.approx(points)
+    z, delta = jnp.asarray(points[0], complex), point_and_step(space, 2)[1]
+    assert (
+        space.excursion(space.leap(z, delta)) < 1e-12 < space.excursion(space.leap(z, 0.1j * delta))
+    )
+
+
+def test_trial_points_are_fixed_and_complex_and_project_onto_the_real_manifold(space):
+    points = space.trial_points(8)
+    assert np.array_equal(points, space.trial_points(16)[:8])
+    assert np.all(jax.vmap(space.excursion)(points) > 0)
+    assert np.all(jax.vmap(space.excursion)(space.real_part(points)) < 1e-12)
+
+
+def test_leaps_along_one_direction_add_up(space):
+    z, delta = point_and_step(space, 1.7)
+    assert np.allclose(space.leap(space.leap(z, delta), delta), space.leap(z, 2 * delta), 0, 1e-12)
+    assert np.allclose(space.leap(space.leap(z, delta), -delta), z, 0, 1e-12)
+
+
+@pytest.mark.parametrize("order", [1, 2, 6])
+def test_a_move_is_a_leap_to_its_order(space, order):
+    z, delta = point_and_step(space, 0.02)
+    assert np.allclose(space.move(z, delta, order), space.leap(z, delta), 0, 0.05 ** (order + 1))
+
+
+def test_the_tangent_gradient_is_the_derivative_along_a_move(space):
+    def function(z):
+        return jnp.sum(jnp.sin(z.ravel() * np.arange(1, z.size + 1) / z.size))
+
+    z, delta = point_and_step(space, 1e-5)
+    gradient = space.tangent_gradient(z, jax.grad(function, holomorphic=True)(z))
+    change = function(space.leap(z, delta)) - function(space.leap(z, -delta))
+    assert gradient.shape == space.tangent_shape
+    assert np.isclose(change, 2 * jnp.sum(gradient * delta), rtol=1e-7, atol=0)
+
+
+def test_settling_keeps_the_distance_and_is_done_at_once(space):
+    for z in jnp.asarray(space.trial_points(4)):
+        settled = space.settle(z)
+        assert np.allclose(space.settle(settled), settled)
+        assert space.excursion(settled) == pytest.approx(space.excursion(z))
+
+
+def test_an_ensemble_has_positive_scales(space):
+    points = space.start(np.random.default_rng(1), 64, 0.1).astype(complex)
+    x_low, x_high, y_low, y_high = space.window(points)
+    assert space.widths(points).shape == space.tangent_shape
+    scales = space.widths(points).min(), space.relaxation(points, 1), space.excursion_unit(points)
+    assert min(*scales, x_high - x_low, y_high - y_low) > 0
+    assert not space.expels(points, np.zeros((64, *space.tangent_shape)))

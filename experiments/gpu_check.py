@@ -1,6 +1,6 @@
 """On a GPU: compare with the references, then time cljax beside plain JAX and a CUDA kernel.
 
-Needs jax, scipy, lazy_loader, cloudpickle and nvcc, and no network. Exits with 1 if a comparison fails.
+Needs jax, scipy, lazy_loader, cloudpickle and nvcc. Exits with 1 if a comparison fails.
 """
 
 import argparse

@@ -65,6 +65,12 @@ class Circle(Space):
     def start(self, rng, count, spread):
         return _on_circle(rng.uniform(-np.pi, np.pi, count))
 
+    def scatter(self, rng, coordinates):
+        return self.start(rng, len(coordinates), 0)
+
+    def imaginary_part(self, points):
+        return -np.log(np.abs(points[:, 0] + 1j * points[:, 1]))
+
     def real_part(self, points):
         return _on_circle(np.angle(points[:, 0] + 1j * points[:, 1])).astype(complex)
 

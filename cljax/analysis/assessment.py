@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from cljax.analysis import averages, boundary, jackknife, projection
-from cljax.analysis.checks import step_size
+from cljax.analysis.checks import identities, step_size
 from cljax.analysis.checks.check import FEWEST_BATCHES, Check
 from cljax.analysis.estimate import FAILED, INCONCLUSIVE, Estimate, Finding
+from cljax.analysis.witness import Witness
 from cljax.errors import InputError, suggestion
 from cljax.records.record import COMPANION, Record, Tally
-from cljax.records.sums import Identities, Modes
+from cljax.records.sums import Identities, ModeIdentities, Modes
 
 Derivation = Callable[[Mapping[str, Any]], Any]
 
-_MEASURED_ALONGSIDE = ("step_bias", "boundary_term", "boundary_bias", "dyson_residual")
+_MEASURED_ALONGSIDE = ("bias", "step_bias", "boundary_term", "boundary_bias", "dyson_residual")
+_ALSO_OF_A_PROJECTION = ("stationarity", "singularity")
 _OVERFLOW = Finding(
     "overflow",
     FAILED,
@@ -38,6 +40,7 @@ class Assessment:
     def __init__(self, record: Record, checks: Sequence[Check]) -> None:
         self.record, self.main = record, record.main
         self.checks = [c for c in checks if all(kind in self.main.sums for kind in c.reads)]
+        self.witness = Witness(record)
 
     @functools.cached_property
     def run_findings(self) -> list[Finding]:
@@ -46,18 +49,19 @@ class Assessment:
     def estimate(self, name: str) -> Estimate:
         record, traits = self.record, self.record.setup.traits
         columns = record.subject.columns(name)
-        estimate = averages.mean(self.main, columns)
+        of_tally = functools.partial(averages.mean, columns=columns)
+        estimate = of_tally(self.main)
         if not np.isfinite(estimate.mean).all():
             return estimate.with_findings([_OVERFLOW, *self.run_findings])
-        estimate = self._with_step_bias(estimate, lambda tally: averages.mean(tally, columns))
+        estimate = self.witness.compared(self._with_step_bias(estimate, of_tally), of_tally)
         has_identities = traits.is_smooth(columns) and traits.differentiable[columns].all()
         if has_identities and Identities in self.main.sums:
             estimate = self._with_identities(estimate, columns)
         own = [f for check in self.checks for f in check.of_estimate(record, name, estimate)]
         if self.main.sampling.is_complex and traits.jumps_at_seam[columns].any():
-            transients = [finding for finding in own if finding.check == "stationarity"]
-            estimate = self._with_projection(estimate, columns, self.run_findings + transients)
-        estimate = estimate.with_findings(self.run_findings + own)
+            shared = [finding for finding in own if finding.check in _ALSO_OF_A_PROJECTION]
+            estimate = self._with_projection(estimate, name, self.run_findings + shared)
+        estimate = self.witness.judged(estimate.with_findings(self.run_findings + own), [name])
         parts = {field: getattr(estimate, field) for field in _MEASURED_ALONGSIDE}
         judged = {k: part.with_findings(estimate.findings) for k, part in parts.items() if part}
         return replace(estimate, **judged)
@@ -74,8 +78,9 @@ class Assessment:
 
         inherited = [finding for estimate in inputs.values() for finding in estimate.findings]
         derived = jackknife.apply(function, inputs).with_findings(inherited)
-        # Its step-size bias is judged afresh: its error may be far below those of its inputs.
-        return self._with_judged_step_bias(derived, of_tally)
+        # Its biases are judged afresh: its error may be far below those of its inputs.
+        derived = self.witness.compared(self._with_judged_step_bias(derived, of_tally), of_tally)
+        return self.witness.judged(derived, inputs)
 
     def _with_step_bias(
         self, estimate: Estimate, of_tally: Callable[[Tally], Estimate]
@@ -110,10 +115,8 @@ class Assessment:
             )
         return estimate
 
-    def _with_projection(
-        self, estimate: Estimate, columns: np.ndarray, inherited: list[Finding]
-    ) -> Estimate:
-        traits = self.record.setup.traits
+    def _with_projection(self, estimate: Estimate, name: str, inherited: list[Finding]) -> Estimate:
+        traits, columns = self.record.setup.traits, self.record.subject.columns(name)
         has_modes = Modes in self.main.sums and not traits.jumps_inside[columns].any()
         if traits.fourier is None or not has_modes:
             note = (
@@ -124,10 +127,21 @@ class Assessment:
         projected, cutoff, note = projection.project(coefficients, averages.modes(self.main))
         if projected is not None:
             projected = self._with_judged_step_bias(
-                projected.with_findings(inherited),
+                projected.with_findings([*inherited, *self._mode_findings(cutoff)]),
                 lambda tally: projection.partial_sum(coefficients, averages.modes(tally), cutoff),
             )
+            projected = self.witness.compared(projected, lambda t: averages.mean(t, columns))
+            projected = self.witness.judged(projected, [name])
         return replace(estimate, projected=projected, projection_note=note)
+
+    def _mode_findings(self, cutoff: int) -> list[Finding]:
+        """The boundary terms of the modes |k| ≤ cutoff."""
+        if (sums := self.main.sums.get(ModeIdentities)) is None:
+            return []
+        used = np.arange(2 * cutoff)
+        terms = boundary.plateau(*averages.by_shell(self.main, sums.mode_boundary, used))
+        modes = replace(averages.modes(self.main)[used], boundary_term=terms)
+        return identities.violations(self.record, modes)
 
 
 class _Reader(Mapping[str, Any]):

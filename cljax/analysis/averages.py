@@ -4,8 +4,8 @@ import numpy as np
 
 from cljax.analysis import jackknife
 from cljax.analysis.estimate import Estimate
-from cljax.records.record import Tally
-from cljax.records.sums import Averages, Identities, Modes
+from cljax.records.record import Record, Tally
+from cljax.records.sums import Averages, Identities, Landmarks, Modes
 
 
 def by_epoch(
@@ -17,9 +17,7 @@ def by_epoch(
 
 
 def mean(tally: Tally, columns: np.ndarray) -> Estimate:
-    value, weight, _ = by_epoch(tally, columns)
-    with np.errstate(all="ignore"):
-        return jackknife.ratio(value.sum(axis=0), weight.sum(axis=0))
+    return pooled(*by_epoch(tally, columns))
 
 
 def phase(tally: Tally) -> Estimate:
@@ -30,6 +28,21 @@ def phase(tally: Tally) -> Estimate:
 def modes(tally: Tally) -> Estimate:
     weight = tally.sums[Averages].weight.sum(axis=0)
     return jackknife.ratio(tally.sums[Modes].modes[tally.used], weight[tally.used])
+
+
+def landmarks(record: Record, tally: Tally) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """As `by_epoch`. Along a valley, only Re S and the mean square of x need to settle."""
+    sums, terrain = tally.sums[Landmarks], record.setup.terrain
+    time, count = sums.landmark_time[:, tally.used], 2 if terrain and terrain.has_valley else None
+    values = sums.landmarks[:, tally.used, :count]
+    # They are of order 1, so one that is far smaller is rounding, such as Im Tr U on SU(2).
+    return np.where(np.abs(values) > record.rounding * time[..., None], values, 0), time, time
+
+
+def pooled(value: np.ndarray, weight: np.ndarray, time: np.ndarray) -> Estimate:
+    """The mean over all epochs."""
+    with np.errstate(all="ignore"):
+        return jackknife.ratio(value.sum(axis=0), weight.sum(axis=0))
 
 
 def by_shell(tally: Tally, sums: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

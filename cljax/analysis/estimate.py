@@ -45,6 +45,7 @@ class Estimate:
         samples: The leave-one-batch-out means, of shape (batches, *shape).
         projected: The Fourier estimate of an observable that jumps at the seam, or None.
         projection_note: Which modes `projected` uses, or why it is None.
+        bias: `mean` less what the witness, an exact sampler, finds. None if that is blind.
         step_bias: The step-size bias of `mean`, judged from the companion ensemble.
         boundary_term: B₁ = ⟨L O⟩ at its plateau. Zero for a right run.
         boundary_bias: B₁²/B₂, if B₂ was asked for. `corrected` is `mean` minus this.
@@ -68,6 +69,7 @@ class Estimate:
     boundary_bias: "Estimate | None" = None
     corrected: "Estimate | None" = None
     dyson_residual: "Estimate | None" = None
+    bias: "Estimate | None" = None
 
     @property
     def verdict(self) -> str:

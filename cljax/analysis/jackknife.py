@@ -1,5 +1,6 @@
 """Jackknife errors over batches of independent walkers. The batch is always the first axis."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -39,6 +40,13 @@ def difference(a: Estimate, b: Estimate) -> Estimate:
     """a − b for estimates from the same batches, correlations kept."""
     with np.errstate(all="ignore"):
         return from_samples(a.mean - b.mean, a.samples - b.samples)
+
+
+def gap(a: Estimate, b: Estimate) -> Estimate:
+    """a − b for estimates from independent ensembles."""
+    with np.errstate(all="ignore"):
+        errors = np.hypot(a.err_re, b.err_re), np.hypot(a.err_im, b.err_im)
+        return Estimate(a.mean - b.mean, *errors, a.covariance + b.covariance)
 
 
 def largest_share(estimate: Estimate) -> Any:
@@ -81,8 +89,13 @@ def _size(means: Mapping[str, Any]) -> float:
     return min(float(np.max(np.abs(mean))) for mean in means.values())
 
 
-def significance(estimate: Estimate, floor: Any) -> float:
-    """How many standard errors the worst element lies from zero, as if it were the only one."""
+def significance(estimate: Estimate, floor: Any, batches: int | None = None) -> float:
+    """How many standard errors the worst element lies from zero, as if it were the only one.
+
+    An error from few `batches` is itself uncertain, which Student's t allows for.
+    """
     pulls = np.nan_to_num(in_errors(estimate.mean, estimate, floor), posinf=1e100)
     largest = min(float(np.max(pulls)), 1e100)
+    if batches is not None:
+        largest = math.sqrt(max(0, batches - 1.5) * math.log1p(largest**2 / max(1, batches - 1)))
     return max(0, largest**2 - 2 * np.log(np.size(pulls))) ** 0.5

@@ -1,6 +1,7 @@
 """Tables for standard output, and the progress bar for standard error."""
 
 import contextlib
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -58,13 +59,14 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 class _Notes:
-    """Numbers each distinct reason, so that it is printed once."""
+    """Numbers each distinct sentence of the reasons, so that it is printed once."""
 
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
 
     def verdict(self, estimate: Estimate) -> str:
-        marks = [self.numbers.setdefault(r, len(self.numbers) + 1) for r in estimate.reasons]
+        sentences = dict.fromkeys(s for r in estimate.reasons for s in re.split(r"(?<=\.) ", r))
+        marks = [self.numbers.setdefault(s, len(self.numbers) + 1) for s in sentences]
         return f"{estimate.verdict} [{','.join(map(str, marks))}]" if marks else estimate.verdict
 
     def print(self) -> None:
@@ -138,7 +140,8 @@ def print_result(result: Result, exact: Mapping[str, Any]) -> None:
         say(f"average phase: {result.average_phase.text}")
     if result.acceptance is not None:
         say(f"acceptance: {result.acceptance:.0%}")
-    say(describe(result))
+    for line in (describe(result), *result.notes):
+        say(line)
     notes.print()
     unprojected: dict[str, list[str]] = {}
     for name, estimate in result.items():
@@ -176,10 +179,13 @@ def print_scan(scan: Scan) -> None:
     """Each check's reason is given once, from the first point where it objects."""
     rows, places, lost = [], set(), 0
     reasons: dict[str, str] = {}
+    notes: dict[str, list[str]] = {}
     for result in scan:
         point = format_params({name: result.params[name] for name in scan.grid.over})
         places.add(f"{result.device}, {result.settings.precision}")
         lost += result.lost_walkers
+        for note in result.notes:
+            notes.setdefault(note, []).append(point)
         for label, estimate in (row for name, whole in result.items() for row in whole.rows(name)):
             checks = ", ".join(dict.fromkeys(finding.check for finding in estimate.findings))
             rows.append([point, label, *_parts(estimate), estimate.verdict, checks])
@@ -192,6 +198,8 @@ def print_scan(scan: Scan) -> None:
         say()
         for reason in reasons.values():
             say(reason)
+        for note, points in notes.items():
+            say(f"At {points[0]}{f' and {len(points) - 1:,} more' * (len(points) > 1)}: {note}")
         say(f"lost walkers: {lost:,}; {'; '.join(sorted(places))}")
     for line in scan_status(scan):
         say(line)

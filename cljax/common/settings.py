@@ -35,7 +35,7 @@ class Settings:
         imaginary_noise: N_I. The noise has variance 2 (1 + N_I) in x and 2 N_I in y.
         cooling: Gauge-cool SU(N) links.
         precision: "complex128" or "complex64". Sums are in double precision either way.
-        checks: Stream the data that verdicts need. Without it nothing is "passed".
+        checks: Run the witness, and stream what verdicts need. Without it nothing is "passed".
         second_boundary_term: Also measure B₂, for the bias estimate B₁²/B₂.
         device: "auto", "cpu" or "gpu".
         piece: The most walkers that a device steps at once; 128 at the least, for one variable.

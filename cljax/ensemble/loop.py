@@ -11,36 +11,43 @@ from jax import Array, lax
 from cljax.arithmetic import over_walkers
 from cljax.backend import fusion
 from cljax.ensemble import noise
-from cljax.ensemble.accumulators.accumulator import INTERVAL, ROUND, Sample
+from cljax.ensemble.accumulators.accumulator import ROUND, Sample
 from cljax.ensemble.program import Program
 from cljax.ensemble.shapes import walker_shapes
-from cljax.samplers.sampler import Conditions, Info, Walker, Weight
+from cljax.records.traits import Frame
+from cljax.samplers.sampler import Conditions, Info, Stage, Walker, Weight
 
-GLIMPSE = 256  # walkers whose position and drift the host gets to see
-GPU_UNROLL = 4
+GPU_TURNS = 4  # an interval is unrolled into this many
 
 
 class Seat(NamedTuple):
     """What stays the same for one block.
 
     Attributes:
+        frame: The arrays of the run's `Frame`.
         first: The index of its first walker in its ensemble.
         size: Walkers from here on are padding.
     """
 
     at: Conditions
-    cutoffs: Array
-    window: Array
+    frame: dict[str, Any]
     first: Array
     size: Array
 
 
 class Order(NamedTuple):
-    """What one block is to do in a segment. With `checking`, costly accumulators run too."""
+    """What one block is to do in a segment.
+
+    Attributes:
+        checking: Costly accumulators run too.
+        stage: Before the first step. Each adds `pace` to its progress.
+    """
 
     key: Array
     steps: Array
     checking: Array
+    stage: Stage
+    pace: Array
 
 
 class Glimpse(NamedTuple):
@@ -49,6 +56,7 @@ class Glimpse(NamedTuple):
     z: Any
     drift: Any
     diffusion: Any
+    memory: Any
 
 
 class Report(NamedTuple):
@@ -89,7 +97,7 @@ def run_blocks(
     with fusion.tracing_for(program.platform):
         if program.platform == "cpu":  # one block at a time stays in cache
             return lax.map(lambda row: run(*row), (walkers, seats, orders, orders))
-        longest = Order(orders.key[0], orders.steps.max(), orders.checking.max())
+        longest = orders._replace(steps=orders.steps.max(), checking=orders.checking.max())
         return jax.vmap(partial(run, bounds=longest))(walkers, seats, orders)
 
 
@@ -99,7 +107,8 @@ class _Segment:
     def __init__(self, program: Program, seat: Seat, order: Order, bounds: Order) -> None:
         self.sampler, self.seat, self.order, self.bounds = program.sampler, seat, order, bounds
         self.on_cpu, self.size = program.platform == "cpu", program.block
-        self.accumulators = program.accumulators
+        self.accumulators, self.glimpse = program.accumulators, program.glimpse
+        self.interval, self.at = self.sampler.interval, seat.at._replace(stage=order.stage)
         self.frequent = [each for each in self.accumulators if not each.is_costly]
         self.costly = [each for each in self.accumulators if each.is_costly]
         self.indices = seat.first + jnp.arange(self.size, dtype=np.uint32)
@@ -111,24 +120,27 @@ class _Segment:
         )
         carry = _Carry(walker, weight, [each.zeros(self.size) for each in self.frequent])
         costly = [each.zeros(self.size) for each in self.costly]
-        rounds = _ceil_div(self.bounds.steps, INTERVAL * ROUND)
+        rounds = _ceil_div(self.bounds.steps, self.interval * ROUND)
         carry, costly = lax.fori_loop(np.int32(0), rounds, self._round, (carry, costly))
 
         last = self._sample(carry.walker.z, carry.weight, Info(), rounds, 0)
         totals = dict(zip(self.frequent + self.costly, carry.totals + costly, strict=True))
-        sums = [each.finish(totals[each], last).arrays() for each in self.accumulators]
+        sums = [each.finish(totals[each.source], last).arrays() for each in self.accumulators]
         force = carry.weight.force
-        glimpse = Glimpse(last.z, force.drift, over_walkers(lambda force: force.diffusion)(force))
-        glimpse = jax.tree.map(lambda array: array[..., :GLIMPSE], glimpse)
+        diffusion = over_walkers(lambda force: force.diffusion)(force)
+        glimpse = Glimpse(last.z, force.drift, diffusion, carry.walker.memory)
+        glimpse = jax.tree.map(lambda array: array[..., : self.glimpse], glimpse)
         return carry.walker, Report(sums, last.alive.sum(), glimpse)
 
     def _round(self, index: Array, state: tuple[_Carry, list[Any]]) -> tuple[_Carry, list[Any]]:
         carry, costly = state
-        last = jnp.minimum((index + 1) * ROUND, _ceil_div(self.bounds.steps, INTERVAL))
+        last = jnp.minimum((index + 1) * ROUND, _ceil_div(self.bounds.steps, self.interval))
         carry = lax.fori_loop(index * ROUND, last, self._interval, carry)
 
         def check(_: Array, totals: list[Any]) -> list[Any]:
-            sample = self._sample(carry.walker.z, carry.weight, Info(), index, INTERVAL * ROUND)
+            sample = self._sample(
+                carry.walker.z, carry.weight, Info(), index, self.interval * ROUND
+            )
             return [
                 each.add(total, sample) for each, total in zip(self.costly, totals, strict=True)
             ]
@@ -137,33 +149,37 @@ class _Segment:
         return carry, costly and lax.fori_loop(np.int32(0), self.bounds.checking, check, costly)
 
     def _interval(self, index: Array, carry: _Carry) -> _Carry:
-        span = self._span(index, INTERVAL)
+        span = self._span(index, self.interval)
         walker, info = self._steps(index, span, carry.walker)
         walker = walker._replace(z=self._only_if(span > 0, self._settled(walker.z), walker.z))
-        weight = over_walkers(partial(self.sampler.weight, at=self.seat.at))(walker)
+        weight = over_walkers(partial(self.sampler.weight, at=self.at))(walker)
         z = over_walkers(self._marked_if_lost)(walker.z, weight)
-        sample = self._sample(walker.z, weight, info, index, INTERVAL, alive=self._alive(z))
+        sample = self._sample(walker.z, weight, info, index, self.interval, alive=self._alive(z))
         pairs = zip(self.frequent, carry.totals, strict=True)
         return _Carry(walker._replace(z=z), weight, [each.add(t, sample) for each, t in pairs])
 
     def _steps(self, index: Array, span: Array, walker: Walker) -> tuple[Walker, Info]:
-        shape = (INTERVAL // 2, *self.sampler.noise_shape)
+        shape = (self.interval // 2, *self.sampler.noise_shape)
         normals = noise.normal_pairs(self.order.key, self.indices, index, shape)
 
         def step(n: Array, state: tuple[Walker, Info]) -> tuple[Walker, Info]:
             pair = normals[n // 2]
             normal = jnp.where(n % 2 == 0, pair.real, pair.imag)
-            moved, info = over_walkers(partial(self.sampler.step, at=self.seat.at))(
-                state[0], normal
-            )
+            at = self._after(index * self.interval + n.astype(np.int32) + 1)
+            moved, info = self.sampler.steps(over_walkers, state[0], normal, at)
             return self._only_if(n < span, (moved, jax.tree.map(jnp.add, state[1], info)), state)
 
         start = walker, jax.tree.map(lambda _: jnp.zeros(self.size, np.float32), self.shapes.info)
         if self.on_cpu:
             return lax.fori_loop(np.uint32(0), span.astype(np.uint32), step, start)
         # On a GPU a loop of unknown length would wait for the host at every turn.
-        counters = jnp.arange(INTERVAL, dtype=np.uint32)
-        return lax.scan(lambda s, n: (step(n, s), None), start, counters, unroll=GPU_UNROLL)[0]
+        counters = jnp.arange(self.interval, dtype=np.uint32)
+        unroll = max(1, self.interval // GPU_TURNS)
+        return lax.scan(lambda s, n: (step(n, s), None), start, counters, unroll=unroll)[0]
+
+    def _after(self, steps: Array) -> Conditions:
+        progress = self.order.stage.progress + steps * self.order.pace
+        return self.at._replace(stage=self.order.stage._replace(progress=progress))
 
     def _settled(self, z: Array) -> Array:
         for each in self.sampler.stabilisers:
@@ -199,9 +215,8 @@ class _Segment:
             alive=self._alive(z) if alive is None else alive,
             span=self._span(index, length).astype(np.float64),
             first=seat.first,
-            at=seat.at,
-            cutoffs=seat.cutoffs,
-            window=seat.window,
+            at=self.at,
+            frame=Frame(**seat.frame),
             signs=partial(noise.random_signs, self.order.key, self.indices, index, shape),
         )
 

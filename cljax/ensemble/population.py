@@ -14,8 +14,8 @@ import numpy as np
 
 from cljax.ensemble import hosts
 from cljax.ensemble.devices import Devices
-from cljax.ensemble.loop import GLIMPSE, Glimpse, Report
-from cljax.ensemble.slabs import Block, Ensemble, Segment, Slab, slab_bytes
+from cljax.ensemble.loop import Glimpse, Report
+from cljax.ensemble.slabs import Block, Ensemble, Segment, Slab, compiled, slab_bytes
 from cljax.records.checkpoint import Pieces
 from cljax.records.sums import Totals
 
@@ -35,7 +35,7 @@ class Harvest(NamedTuple):
     def glimpse(self) -> Glimpse:
         """The ensemble's first walkers, along the first axis."""
         blocks = [self.glimpses[first] for first in sorted(self.glimpses)]
-        return jax.tree.map(lambda *parts: np.concatenate(parts)[:GLIMPSE], *blocks)
+        return jax.tree.map(lambda *parts: np.concatenate(parts), *blocks)
 
 
 class Population:
@@ -45,6 +45,9 @@ class Population:
         self, groups: Sequence[Sequence[Ensemble]], devices: Devices, piece: int | None = None
     ) -> None:
         self.devices = devices
+        programs = dict.fromkeys(ensemble.program for group in groups for ensemble in group)
+        # Compile side by side.
+        list(devices.map(functools.partial(compiled, p, devices.members[0]) for p in programs))
         self.slabs = list(_dealt_out(groups, devices, piece))
         self._rows = collections.defaultdict(list)
         for slab in self.slabs:
@@ -58,7 +61,7 @@ class Population:
         """Run the segments side by side. If `notify` or a signal stops that, no walker has moved.
 
         Args:
-            notify: Hears the walker-steps of each call.
+            notify: Hears how many drifts each call evaluated.
         """
         due = [slab for slab in self.slabs if any(b.ensemble in segments for b in slab.blocks)]
         outputs = self.devices.map(functools.partial(slab.run, segments) for slab in due)
@@ -70,7 +73,7 @@ class Population:
             for row, block in enumerate(slab.blocks):
                 if segment := segments.get(block.ensemble):
                     _add(harvests, block.ensemble, _harvest(block, segment, report, row))
-                    work += segment.steps * block.size
+                    work += segment.steps * block.size * slab.program.sampler.cost
             notify(work)
         for slab, walkers in zip(due, moved, strict=True):
             slab.walkers = walkers
@@ -121,7 +124,8 @@ def _harvest(block: Block, segment: Segment, report: Report, row: int) -> Harves
         if segment.checking or not accumulator.is_check
     )
     glimpses = {}
-    if block.first < GLIMPSE:
-        parts = (np.moveaxis(rows[row], -1, 0)[: block.size] for rows in report.glimpse)
-        glimpses[block.first] = Glimpse(*parts)
+    if (seen := min(block.size, block.ensemble.program.glimpse - block.first)) > 0:
+        glimpses[block.first] = jax.tree.map(
+            lambda rows: np.moveaxis(rows[row], -1, 0)[:seen], report.glimpse
+        )
     return Harvest(sums, int(report.alive[row]), glimpses)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Self
 
-from cljax.ensemble.accumulators.accumulator import INTERVAL, ROUND, Accumulator
+from cljax.ensemble.accumulators.accumulator import ROUND, Accumulator
 from cljax.ensemble.devices import Devices
 from cljax.samplers.sampler import Sampler
 
@@ -45,21 +45,25 @@ class Program:
         block = max(block, fewest)
         return replace(self, block=block, rows=_evenly(ensembles, max(1, most // block)))
 
-    def aside(self, devices: Devices, walkers: int, ensembles: int, piece: int | None) -> Self:
-        """For a pilot or a companion, which needs no checks.
-
-        A CPU's blocks are small anyway, and a second compilation would cost more than it saves.
-        """
-        if self.platform == "cpu":
-            return self
+    def without_checks(self) -> Self:
         needed = tuple(each for each in self.accumulators if not each.is_check)
-        return replace(self, accumulators=needed).sized(devices, walkers, ensembles, piece)
+        return replace(self, accumulators=needed)
+
+    @property
+    def glimpse(self) -> int:
+        """How many of an ensemble's first walkers the host gets to see."""
+        return max(16, min(1024, 2**14 // self.sampler.model.space.components))
+
+    @property
+    def first_epoch(self) -> int:
+        """In steps: at least one round."""
+        return max(32, self.sampler.interval * ROUND)
 
     @property
     def longest_segment(self) -> int:
         """Steps between reports to the host. Short enough to answer Ctrl-C at once."""
-        steps = power_of_two(2**19 // self.sampler.model.space.components)
-        return min(1024, max(INTERVAL * ROUND, steps))
+        steps = power_of_two(2**19 // self.sampler.model.space.components // self.sampler.cost)
+        return min(1024, max(self.first_epoch, steps))
 
 
 def power_of_two(limit: int) -> int:

@@ -29,9 +29,10 @@ def walker_shapes(sampler: Sampler) -> WalkerShapes:
 
     model = sampler.model
     number = jax.ShapeDtypeStruct((), np.finfo(model.dtype).dtype)
+    tuning = {k: jax.ShapeDtypeStruct(a.shape, number.dtype) for k, a in sampler.untuned.items()}
     return jax.eval_shape(
         one_step,
         jax.ShapeDtypeStruct(model.space.shape, model.dtype),
         jax.ShapeDtypeStruct(sampler.noise_shape, np.float32),
-        Conditions(model.signature, number, number, number),  # type: ignore[arg-type]
+        Conditions(model.signature, number, number, number, tuning),  # type: ignore[arg-type]
     )

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import jax
@@ -14,8 +14,8 @@ from cljax.ensemble import noise
 from cljax.ensemble.loop import Order, Report, Seat, run_blocks, start_blocks
 from cljax.ensemble.program import Program
 from cljax.ensemble.shapes import walker_shapes
-from cljax.records.traits import SHELLS, Frame
-from cljax.samplers.sampler import Conditions, Walker
+from cljax.records.traits import Frame
+from cljax.samplers.sampler import Conditions, Stage, Walker
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +36,13 @@ class Ensemble:
 
 
 class Segment(NamedTuple):
-    """A stretch of steps for all of an ensemble's walkers."""
+    """A stretch of steps for all of an ensemble's walkers. See `Order` for the fields."""
 
     seed: int
     steps: int
     checking: bool
+    stage: Stage = Stage()
+    pace: float = 0.0
 
 
 class Block(NamedTuple):
@@ -114,7 +116,8 @@ def slab_bytes(program: Program) -> int:
 def argument_shapes(program: Program) -> tuple[Walker, Seat, Order]:
     """What `run_blocks` takes."""
     shapes = walker_shapes(program.sampler)
-    seat = Seat(shapes.at, *_place(Frame(np.zeros(SHELLS), np.zeros(4)), 0, 0))
+    model = program.sampler.model
+    seat = Seat(shapes.at, *_place(Frame.blank(model.space.components, model.column_count), 0, 0))
     rows = jax.tree.map(
         lambda a: jax.ShapeDtypeStruct((program.rows, *a.shape), a.dtype), (seat, _order(_IDLE))
     )
@@ -142,12 +145,14 @@ def _seat(block: Block) -> Seat:
     return Seat(block.ensemble.at, *_place(block.ensemble.frame, block.first, block.size))
 
 
-def _place(frame: Frame, first: int, size: int) -> tuple[Any, Any, Any, Any]:
-    return frame.cutoffs, frame.window, np.uint32(first), np.int32(size)
+def _place(frame: Frame, first: int, size: int) -> tuple[Any, Any, Any]:
+    return replace(frame, flow=None).arrays(), np.uint32(first), np.int32(size)
 
 
 def _order(segment: Segment) -> Order:
-    return Order(noise.as_key(segment.seed), np.int32(segment.steps), np.int32(segment.checking))  # type: ignore[arg-type]
+    counts = np.int32(segment.steps), np.int32(segment.checking)
+    stage = Stage(*map(np.float64, segment.stage))
+    return Order(noise.as_key(segment.seed), *counts, stage, np.float64(segment.pace))  # type: ignore[arg-type]
 
 
 def _on_host(tree: Any) -> Any:

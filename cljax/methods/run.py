@@ -78,7 +78,8 @@ def reweight(
 ) -> Result:
     """⟨O exp(−i Im S)⟩ / ⟨exp(−i Im S)⟩ over real x with weight exp(−Re S).
 
-    A Metropolis test removes all step-size bias, and sees jumps and walls in the action.
+    Hybrid Monte Carlo has no step-size bias, and sees jumps and walls in the action. Walkers are
+    annealed from a broad start, which gives separated wells their true weights.
 
     Args:
         model, params, key, out, checkpoint_every, progress, **options: As for `run`.

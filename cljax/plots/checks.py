@@ -11,7 +11,7 @@ from cljax.analysis.checks import tails
 from cljax.analysis.estimate import Estimate
 from cljax.errors import InputError
 from cljax.plots.drawing import PARTS, axes, plain
-from cljax.records.sums import Density, DriftTail, Identities, Kind
+from cljax.records.sums import Density, DriftTail, Identities, Kind, PositionTail
 from cljax.results.result import Result
 
 
@@ -52,14 +52,14 @@ def density(result: Result, *, ax: Axes | None = None) -> Axes:
 
 
 def tail(result: Result, *, ax: Axes | None = None) -> Axes:
-    """The tails of |K| and of |y|. On these axes a power law is a straight line."""
+    """The tails of |K|, |y| and |x|. On these axes a power law is a straight line."""
     _checks_data(result, DriftTail)
     ax, record = axes(ax), result.record
     distance = "√(unitarity norm)" if record.subject.excursion_limit else "|y|"
-    for label, found in (
-        ("|K|", tails.drift_tail(record)),
-        (distance, tails.excursion_tail(record)),
-    ):
+    curves = {"|K|": tails.drift_tail(record), distance: tails.excursion_tail(record)}
+    if PositionTail in record.main.sums:
+        curves["|x| in widths"] = tails.position_tail(record, record.main)
+    for label, found in curves.items():
         size, share = found.survival()
         if (shown := (share > 0) & (share < 0.9)).any():
             ax.loglog(size[shown], share[shown], label=label)
@@ -112,20 +112,24 @@ def history(result: Result, name: str, *, ax: Axes | None = None) -> Axes:
 def residuals(result: Result, *, ax: Axes | None = None) -> Axes:
     """For each observable, what should vanish, in standard errors."""
     ax, names = axes(ax), list(result)
-    kinds = {"boundary_term": "boundary term", "dyson_residual": "Schwinger–Dyson"}
-    for marker, (part, label) in zip("os", kinds.items(), strict=True):
+    kinds = {
+        "boundary_term": "boundary term",
+        "dyson_residual": "Schwinger–Dyson",
+        "bias": "against exact sampling",
+    }
+    for marker, (part, label) in zip("osD", kinds.items(), strict=True):
         found = [getattr(result[name], part) for name in names]
         ax.plot(
             [np.nan if e is None else np.max(e.distance(0)) for e in found], marker, label=label
         )
     biases = [(result[name], result[name].step_bias) for name in names]
     sizes = [np.nan if b is None else np.max(e.distance(e.mean + b.mean)) for e, b in biases]
-    ax.plot(sizes, "^", label="step-size bias / error bar")
+    ax.plot(sizes, "^", color="C3", label="step-size bias / error bar")
     ax.axhline(5, color="0.4", linestyle="--", linewidth=0.8)
-    ax.axhline(0.8, color="C2", linestyle=":", linewidth=0.8)
+    ax.axhline(0.8, color="C3", linestyle=":", linewidth=0.8)
     ax.set_xticks(range(len(names)), list(map(plain, names)), rotation=45, ha="right")
     top = max(8, 1.4 * ax.dataLim.y1)
     ax.set(yscale="linear" if top < 50 else "symlog", ylabel="standard errors")
     ax.set(ylim=(0, top), xlim=(-0.5, len(names) - 0.5))
-    ax.legend(frameon=False, fontsize=8)
+    ax.legend(fontsize=8)  # framed, or its markers would pass for data
     return ax

@@ -32,8 +32,9 @@ img { max-width: 100% } pre { background: #f4f4f4; padding: .8rem; overflow-x: a
 """
 _MEANING = (
     "“passed” means that no check found a problem; it is not a proof. “inconclusive” means that a "
-    "check could not decide, and “failed” that one found a problem. Errors are jackknife standard "
-    "errors over batches of independent walkers."
+    "check could not decide, and “failed” that one showed the value to be off. The bias is the "
+    "estimate less what exact sampling finds. Errors are jackknife standard errors over batches of "
+    "independent walkers."
 )
 
 
@@ -93,13 +94,20 @@ def _estimates(result: Result) -> str:
         rows.append(("average phase", result.average_phase))
     reasons = list(dict.fromkeys(reason for _, estimate in rows for reason in estimate.reasons))
     table = _table(
-        ["observable", "estimate", "verdict", "reasons"],
+        ["observable", "estimate", "bias", "verdict", "reasons"],
         (
-            [label, e.text, e.verdict, ", ".join(str(reasons.index(r) + 1) for r in e.reasons)]
+            [
+                label,
+                e.text,
+                e.bias.text if e.bias else "",
+                e.verdict,
+                ", ".join(str(reasons.index(r) + 1) for r in e.reasons),
+            ]
             for label, e in rows
         ),
     )
-    return f"{table}<ol>{''.join(f'<li>{escape(reason)}</li>' for reason in reasons)}</ol>"
+    notes = "".join(f"<p>{escape(note)}</p>" for note in result.notes)
+    return f"{table}<ol>{''.join(f'<li>{escape(reason)}</li>' for reason in reasons)}</ol>{notes}"
 
 
 def _result(result: Result) -> str:
@@ -115,12 +123,12 @@ def _result(result: Result) -> str:
         ),
         _section(
             "Tails",
-            "The method needs both to fall at least exponentially. A straight line is a power law.",
+            "The method needs all to fall at least exponentially. A straight line is a power law.",
             [partial(plots.tail, result)] * has_checks,
         ),
         _section(
             "Residuals and step size",
-            "Residuals fail above the dashed line, and the step-size bias above the dotted one.",
+            "The step-size bias belongs below the dotted line, and the rest below the dashed one.",
             [partial(plots.residuals, result)] * has_checks,
         ),
         _section(

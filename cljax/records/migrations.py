@@ -6,6 +6,10 @@ from cljax.records.schema import FORMAT_VERSION, Entry, Facts
 
 _CONSTANTS_1 = {"drift_limit": 8**0.5, "tail_bins": 512, "tail_shift": 21, "tail_offset": 252}
 _COARSE_FACTOR_1 = {1: 8, 2: 4}  # the companion's step over dt, by the integrator's order
+_CHECKS_AFTER_1 = (
+    *("witness", "singularity", "dispersed", "landmarks", "pilot", "real_weight"),
+    *("position_tail", "observable_tail", "action_jump", "rounding"),
+)
 _KINDS_1 = {
     "Averages": "value",
     "Steps": "steps",
@@ -51,14 +55,18 @@ def _from_format_1(entry: Entry) -> Entry:
             "sampling": sampling,
             "dt": factor * settings["dt"],
             "lost": lost[role],
+            "log_norm": None,
             "sums": sums,
         }
 
     facts |= {
+        "is_flat": not facts["on_group"],
         "excursion_limit": 1.0 if facts.pop("on_group") else None,
         "default_t_measure": settings["t_measure"],
         "jump": None,
         "is_confined": False,
+        "terrain": None,
+        "predates": _CHECKS_AFTER_1,
         "constants": _CONSTANTS_1,
         "ensembles": {role: ensemble(role) for role in lost},
     }

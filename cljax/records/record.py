@@ -12,10 +12,16 @@ from cljax.common.inputs import Params
 from cljax.common.settings import Resolved, Settings
 from cljax.records.constants import Constants
 from cljax.records.sums import Averages, Steps, Totals
+from cljax.records.terrain import Terrain
 from cljax.records.traits import Frame, Identity, Traits
 
-# The roles of a run's ensembles. The companion takes a coarser step, to expose step-size bias.
-MAIN, COMPANION = "main", "coarse"
+# The roles of a run's ensembles.
+MAIN = "main"
+COMPANION = "coarse"  # takes a coarser step, to expose step-size bias
+WITNESS = "witness"  # samples the real manifold exactly
+DISPERSED = "dispersed"  # starts far and wide
+RESIDENT = "resident"  # samples exactly, and starts in the scouts' wells
+RETURNING = "returning"  # goes from there the way of the annealing backwards
 
 
 class Sampling(NamedTuple):
@@ -85,6 +91,9 @@ class Setup:
     Attributes:
         default_t_measure: What an automatic `t_measure` means at this point.
         is_confined: The pilot's walkers came to rest, so a large drift is no runaway.
+        is_flat: That of the space.
+        terrain: None if no scouts were sent, as in complex Langevin without checks.
+        predates: The checks that did not exist when the run was made.
     """
 
     settings: Resolved
@@ -95,6 +104,9 @@ class Setup:
     constants: Constants
     traits: Traits
     frame: Frame
+    is_flat: bool
+    terrain: Terrain | None
+    predates: tuple[str, ...] = ()
 
     def duration_for(self, asked: Settings) -> float:
         """The t_measure that `asked` means at this point."""
@@ -103,12 +115,17 @@ class Setup:
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """What one ensemble measured."""
+    """What one ensemble measured.
+
+    Attributes:
+        log_norm: The log of the walkers' mean annealing weight, if their samples carry those.
+    """
 
     sampling: Sampling
     dt: float
     lost: int
     sums: Totals
+    log_norm: float | None = None
 
     @functools.cached_property
     def used(self) -> np.ndarray:

@@ -18,12 +18,17 @@ from cljax.records.checkpoint import Checkpoint, Clock, Standing
 from cljax.records.constants import Constants
 from cljax.records.record import MAIN, Jump, Record, Sampling, Setup, Subject, Tally
 from cljax.records.sums import Sums, Totals
+from cljax.records.terrain import Annealing, Outskirts, Residues, Terrain
 from cljax.records.traits import Frame, Identity, Traits
 
 FORMAT_VERSION = 2
 
 # The arrays that `to_subject` and `to_setup` read.
-DESCRIPTIVE = frozenset(name for group in (Identity, Traits, Frame) for name in group.variables())
+DESCRIPTIVE = frozenset(
+    name
+    for group in (Identity, Traits, Frame, Annealing, Outskirts, Residues)
+    for name in group.variables()
+)
 
 Facts = dict[str, Any]
 
@@ -102,6 +107,8 @@ def from_record(record: Record) -> Entry:
         "kernel": setup.kernel,
         "jump": setup.jump and setup.jump._asdict(),
         "is_confined": setup.is_confined,
+        "is_flat": setup.is_flat,
+        "predates": setup.predates,
         "constants": dataclasses.asdict(setup.constants),
         "ensembles": {role: _tally_facts(tally) for role, tally in record.ensembles.items()},
         "lost_walkers": record.main.lost,  # for readers without cljax
@@ -109,11 +116,27 @@ def from_record(record: Record) -> Entry:
         "seconds": record.seconds,
     }
     entry = from_subject(record.subject) | Entry(facts, {})
-    entry |= _entry(setup.traits) | _entry(setup.frame)
+    entry |= _entry(setup.traits) | _entry(setup.frame) | _from_terrain(setup.terrain)
     for role, tally in record.ensembles.items():
         for sums in tally.sums:
             entry |= _entry(sums, _prefix(role))
     return entry
+
+
+def _from_terrain(terrain: Terrain | None) -> Entry:
+    if terrain is None:
+        return Entry({"terrain": None}, {})
+    facts = {"terrain": {k: getattr(terrain, k) for k in ("decay", "has_valley", "power")}}
+    entry = Entry(facts, {}) | _entry(terrain.annealing) | _entry(terrain.outskirts)
+    return entry if terrain.residues is None else entry | _entry(terrain.residues)
+
+
+def _to_terrain(entry: Entry) -> Terrain | None:
+    if (facts := entry.facts["terrain"]) is None:
+        return None
+    residues = Residues.from_arrays(entry.arrays) if "residues" in entry.arrays else None
+    annealing, outskirts = Annealing.from_arrays(entry.arrays), Outskirts.from_arrays(entry.arrays)
+    return Terrain(**facts, annealing=annealing, outskirts=outskirts, residues=residues)
 
 
 def _tally_facts(tally: Tally) -> Facts:
@@ -121,6 +144,7 @@ def _tally_facts(tally: Tally) -> Facts:
         "sampling": tally.sampling._asdict(),
         "dt": tally.dt,
         "lost": tally.lost,
+        "log_norm": tally.log_norm,
         "sums": [type(sums).__name__ for sums in tally.sums],
     }
 
@@ -136,6 +160,9 @@ def to_setup(entry: Entry) -> Setup:
         constants=Constants(**facts["constants"]),
         traits=Traits.from_arrays(entry.arrays),
         frame=Frame.from_arrays(entry.arrays),
+        is_flat=facts["is_flat"],
+        terrain=_to_terrain(entry),
+        predates=tuple(facts["predates"]),
     )
 
 
@@ -150,7 +177,8 @@ def _tally(entry: Entry, role: str) -> Tally:
     facts, prefix = entry.facts["ensembles"][role], _prefix(role)
     own = {k.removeprefix(prefix): a for k, a in entry.arrays.items() if k.startswith(prefix)}
     sums = [Sums.kinds[kind].from_arrays(own) for kind in facts["sums"] if kind in Sums.kinds]
-    return Tally(Sampling(**facts["sampling"]), facts["dt"], facts["lost"], Totals(sums))
+    sampling = Sampling(**facts["sampling"])
+    return Tally(sampling, facts["dt"], facts["lost"], Totals(sums), facts["log_norm"])
 
 
 def from_checkpoint(checkpoint: Checkpoint) -> Entry:

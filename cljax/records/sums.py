@@ -105,6 +105,29 @@ class Acceptance(Sums):
 
 
 @dataclass(frozen=True, eq=False)
+class Importance(Sums):
+    """The walkers' annealing weights w, taken at the end of each segment."""
+
+    weighed: Summed = stored(meaning="walkers whose w was taken")
+    log_total: Summed = stored(meaning="log of the sum of w")
+    log_squares: Summed = stored(meaning="log of the sum of w squared")
+    log_least: Summed = stored(meaning="log of the smallest w")
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(
+            np.asarray(self.weighed + other.weighed),
+            np.asarray(np.logaddexp(self.log_total, other.log_total)),
+            np.asarray(np.logaddexp(self.log_squares, other.log_squares)),
+            np.asarray(np.minimum(self.log_least, other.log_least)),
+        )
+
+    @property
+    def effective_share(self) -> float:
+        """(Σ w)² / (n Σ w²): which part of the walkers they are worth."""
+        return float(np.exp(2 * self.log_total - self.log_squares) / self.weighed)
+
+
+@dataclass(frozen=True, eq=False)
 class Resolution(Sums):
     """Counted at the end of each segment."""
 
@@ -132,6 +155,30 @@ class ExcursionTail(Sums):
 
 
 @dataclass(frozen=True, eq=False)
+class PositionTail(Sums):
+    position_counts: Summed = stored(
+        "tail_bin", meaning="histogram of the largest |x - usual_x| / unit_x, in samples"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class ObservableTails(Sums):
+    """A walker's deviation is its sum of (O − usual_value) / unit_value over a segment."""
+
+    deviation_counts: Summed = stored(
+        "observable", "tail_bin", meaning="histogram of the largest deviation of an element"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks(SumsByEpoch):
+    """Re S; the mean square of x; then x and its square, for the mean and a few components."""
+
+    landmarks: Summed = stored("batch", "landmark", meaning="sum of Re S, x squared, x, ...")
+    landmark_time: Summed = stored("batch", meaning="sum of 1, over the same samples")
+
+
+@dataclass(frozen=True, eq=False)
 class Excursions(SumsByEpoch):
     excursion: Summed = stored("batch", meaning="sum of y squared, or of the unitarity norm")
     excursion_time: Summed = stored("batch", meaning="sum of 1, over the same samples")
@@ -147,6 +194,13 @@ class Identities(Sums):
         "batch", "shell", "column", meaning="sum of L L O", default=None
     )
     dyson: Summed | None = stored("batch", "column", meaning="sum of O' + K O", default=None)
+
+
+@dataclass(frozen=True, eq=False)
+class ModeIdentities(Sums):
+    mode_boundary: Summed = stored(
+        "batch", "shell", "mode", meaning="sum of L exp(2 pi i k z / period), without a kernel"
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """What was learnt about a model before its run, from trial points and from the pilot."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -53,10 +54,22 @@ class Identity(Arrays):
 
 @dataclass(frozen=True, eq=False)
 class Frame(Arrays):
-    """Where the checks look."""
+    """Where the checks look, and the units in which they measure. Format 1 had no units."""
 
     cutoffs: np.ndarray = stored("shell", meaning="outer edge Y of each shell in |y|")
     window: np.ndarray = stored("corner", meaning="x_min, x_max, y_min, y_max of density and flow")
     flow: np.ndarray | None = stored(
         "flow_x", "flow_y", meaning="the drift K on a grid", default=None
     )
+    usual_x: np.ndarray | None = stored("direction", meaning="the median of x", default=None)
+    unit_x: np.ndarray | None = stored("direction", meaning="the spread of x", default=None)
+    usual_value: np.ndarray | None = stored(
+        "column", meaning="roughly, the mean of O", default=None
+    )
+    unit_value: np.ndarray | None = stored("column", meaning="the spread of O", default=None)
+
+    @classmethod
+    def blank(cls, components: int, columns: int) -> Self:
+        """For walkers that no check looks at."""
+        x, value = np.ones(components), np.ones(columns)
+        return cls(np.ones(SHELLS), np.array([0.0, 1, 0, 1]), None, x, x, value + 0j, value)

@@ -51,6 +51,7 @@ def _columns(prefix: str) -> list[str]:
 
 _COLUMNS = ["observable", *_PARTS, "verdict", *_columns("projected")]
 _COLUMNS += ["lost_walkers", "dt", "reasons", *_columns("corrected"), *_columns("average_phase")]
+_COLUMNS += _columns("bias")
 
 
 def _numbers(estimate: Estimate) -> list[float]:
@@ -88,7 +89,7 @@ def to_csv(names: Collection[str], listings: Iterable[Listing]) -> str:
             row = [spreadsheet_safe(label), *cells(estimate), estimate.verdict]
             row += [*cells(estimate.projected), point.lost_walkers, point.dt]
             row += [" ".join(estimate.reasons), *cells(estimate.corrected)]
-            writer.writerow([*values, *row, *cells(point.average_phase)])
+            writer.writerow([*values, *row, *cells(point.average_phase), *cells(estimate.bias)])
     return text.getvalue()
 
 
@@ -104,6 +105,7 @@ def to_json(listings: Iterable[Listing]) -> str:
             "reasons": estimate.reasons,
             "projected": described(estimate.projected),
             "corrected": described(estimate.corrected),
+            "bias": described(estimate.bias),
         }
 
     objects = [
@@ -169,7 +171,7 @@ def to_xarray(grid: Grid, listings: Iterable[Listing]) -> "xarray.Dataset":
 def _element(estimate: Estimate, verdict: str) -> dict[str, complex | str]:
     own = {"mean": estimate.mean, "err_re": estimate.err_re, "err_im": estimate.err_im}
     variants = _fields("projected", estimate.projected) | _fields("corrected", estimate.corrected)
-    return {**own, "verdict": verdict, **variants}
+    return {**own, "verdict": verdict, **variants, **_fields("bias", estimate.bias)}
 
 
 def _fields(name: str, estimate: Estimate | None) -> dict[str, complex]:

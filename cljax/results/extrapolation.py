@@ -7,13 +7,14 @@ from typing import Any
 from cljax.analysis.checks.identities import violations
 from cljax.analysis.estimate import INCONCLUSIVE, Estimate, Finding, worst
 from cljax.analysis.fits import Fit, fit_order, fit_power
+from cljax.analysis.witness import Witness
 from cljax.common.text import printable
 from cljax.results import export
 from cljax.results.result import Result
 
 _OFTEN_LIMITED = 1e-3
 # What a finite step explains is judged again at dt = 0, and not inherited.
-_JUDGED_AT_THE_LIMIT = {"step_size", "step_control", "boundary_term", "dyson"}
+_JUDGED_AT_THE_LIMIT = {"step_size", "step_control", "boundary_term", "dyson", "witness"}
 
 
 class Extrapolation(Mapping[str, Estimate]):
@@ -44,15 +45,16 @@ class Extrapolation(Mapping[str, Estimate]):
         fit = fit_power(self.dts, estimates, self.order)
         limits: dict[str, Any] = {
             part: fit_power(self.dts, [getattr(e, part) for e in estimates], self.order).value
-            for part in ("boundary_term", "dyson_residual")
-            if getattr(estimates[0], part) is not None
+            for part in ("boundary_term", "dyson_residual", "bias")
+            if all(getattr(estimate, part) is not None for estimate in estimates)
         }
+        judged_anew = _JUDGED_AT_THE_LIMIT - (set() if "bias" in limits else {"witness"})
         value = replace(fit.value, **limits)
         inherited = {
             (finding.check, finding.verdict): finding
             for estimate in reversed(estimates)
             for finding in estimate.findings
-            if finding.check not in _JUDGED_AT_THE_LIMIT
+            if finding.check not in judged_anew
         }
         found = [*inherited.values(), *violations(self.results[0].record, value)]
         if (share := max(result.limited_share for result in self.results)) > _OFTEN_LIMITED:
@@ -67,7 +69,8 @@ class Extrapolation(Mapping[str, Estimate]):
                 "freedom, so higher orders matter and the limit is off: use smaller steps."
             )
             found.append(Finding("fit", INCONCLUSIVE, reason))
-        return fit._replace(value=value.with_findings(found))
+        witness = Witness(self.results[0].record)
+        return fit._replace(value=witness.judged(value.with_findings(found), [name]))
 
     @property
     def verdict(self) -> str:

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from cljax.analysis import averages
+from cljax.analysis import averages, witness
 from cljax.analysis.assessment import Assessment, Derivation
 from cljax.analysis.checks import CHECKS
 from cljax.analysis.checks.check import Check
@@ -79,6 +79,11 @@ class Result(Mapping[str, Estimate]):
         return worst(estimate.verdict for estimate in self.values())
 
     @property
+    def notes(self) -> list[str]:
+        """What the verdicts had to do without, such as a witness that the sign problem blinds."""
+        return witness.notes(self.record)
+
+    @property
     def lost_walkers(self) -> int:
         """Walkers that overflowed or turned NaN."""
         return self.record.main.lost
@@ -136,7 +141,7 @@ class Result(Mapping[str, Estimate]):
             lost_walkers=self.lost_walkers,
             dt=self.settings.dt,
             average_phase=self.average_phase,
-            facts=schema.from_record(self.record).facts,
+            facts=schema.from_record(self.record).facts | {"notes": self.notes},
         )
 
     def to_csv(self) -> str:
@@ -163,4 +168,4 @@ class Result(Mapping[str, Estimate]):
         width = max(len(printable(name)) for name in self)
         rows = [f"  {printable(name):{width}}  {estimate}" for name, estimate in self.items()]
         footer = f"  {self.lost_walkers} walkers lost; {self.device}, {self.settings.precision}"
-        return "\n".join([self.title, *rows, footer])
+        return "\n".join([self.title, *rows, footer, *(f"  {note}" for note in self.notes)])

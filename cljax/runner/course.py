@@ -9,18 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from cljax.common.inputs import step_count
-from cljax.ensemble.accumulators.accumulator import INTERVAL, ROUND
 from cljax.ensemble.noise import subseed
 from cljax.ensemble.population import Harvest
 from cljax.ensemble.slabs import Ensemble, Segment
 from cljax.errors import NumericalError
 from cljax.records.checkpoint import Clock, Pieces
-from cljax.records.record import MAIN, Tally
-from cljax.records.sums import Averages, Steps, Totals
+from cljax.records.record import Tally
+from cljax.records.sums import Averages, Importance, Steps, Totals
 from cljax.runner.plan import RUNAWAY, Plan, no_answer
 from cljax.runner.point import as_origin
+from cljax.samplers.sampler import Stage
 
-FIRST_EPOCH = INTERVAL * ROUND
+# Annealing weights apply if they are worth this many walkers, and this share of all. Otherwise
+# the walkers count alike, which is right if they mix, and that is then checked.
+_FEWEST_EFFECTIVE, _LEAST_SHARE = 24, 0.05
 
 
 class Anchor(NamedTuple):
@@ -41,47 +43,48 @@ class Course:
 
     def __init__(self, plan: Plan, role: str) -> None:
         self.plan, self.role = plan, role
-        point, setup, (dt, walkers) = plan.point, plan.setup, plan.ensembles[role]
-        self.durations = plan.settings.t_therm, plan.settings.t_measure
-        self.nominal_steps = [step_count(duration, dt) for duration in self.durations]
-        self.clock, self.tally = Clock(), Tally(point.request.sampler.sampling, dt, 0, Totals())
-        if plan.checkpoint is not None:
-            self.clock = plan.checkpoint.standings[role].clock
-            self.tally = plan.checkpoint.record.ensembles[role]
+        self.member = member = plan.members[role]
+        self.durations = member.t_therm, member.t_measure
+        self.nominal_steps = [step_count(duration, member.dt) for duration in self.durations]
+        self.clock = Clock(is_annealed=member.heading == 1)
+        self.tally = Tally(member.program.sampler.sampling, member.dt, 0, Totals())
+        self._standing = plan.checkpoint and plan.checkpoint.standings.get(role)
+        if plan.checkpoint and self._standing:
+            self.clock, self.tally = self._standing.clock, plan.checkpoint.record.ensembles[role]
         self.failure: NumericalError | None = None
         self._anchor: Anchor | None = None
+        seed = subseed(plan.point.seed, role, plan.settings.dt)
         self.ensemble = Ensemble(
-            program=point.program(setup.traits, setup.constants, None if role == MAIN else walkers),
-            walkers=walkers,
-            seed=subseed(point.seed, role, plan.settings.dt),
-            at=point.conditions(dt, setup.constants.drift_limit),
-            frame=setup.frame,
-            origin=self._origin,
+            member.program, member.walkers, seed, member.at, plan.setup.frame, self._origin
         )
 
     def _origin(self, indices: np.ndarray) -> Sequence[np.ndarray]:
-        plan = self.plan
-        if plan.checkpoint is not None:
-            return [array[:, indices] for array in plan.checkpoint.standings[self.role].arrays]
-        return as_origin(
-            plan.point.positions(plan.start, self.ensemble.seed, self.tally.dt, indices)
-        )
+        if self._standing is not None:
+            return [array[:, indices] for array in self._standing.arrays]
+        return as_origin(self.member.start(self.ensemble.seed, indices))
 
     @property
     def remaining_work(self) -> int:
-        """Walker-steps still to do, if step control stays idle."""
+        """Drifts still to evaluate, if step control stays idle."""
         steps = sum(self.nominal_steps[self.clock.measuring :]) - self.clock.steps
-        return max(0, steps) * self.ensemble.walkers
+        return max(0, steps) * self.ensemble.walkers * self.ensemble.program.sampler.cost
 
     def next_segment(self) -> Segment | None:
         if self.failure is not None:
             return None
         if not (self.clock.measuring or self._steps_due()):
-            self.clock = Clock(measuring=True, best_pace=self.clock.best_pace)
+            self.clock = self.clock._replace(measuring=True, steps=0, time=0.0)
         if not (steps := self._steps_due()):
             return None
-        seed = subseed(self.ensemble.seed, self.clock.measuring, self.clock.steps)
-        return Segment(seed, steps, checking=self.clock.measuring and self.role == MAIN)
+        now, log_norm = self.clock, self.tally.log_norm
+        seed = subseed(self.ensemble.seed, now.measuring, now.steps)
+        heading = self.member.heading
+        if now.measuring:
+            stage = Stage(float(heading >= 0), np.nan if log_norm is None else log_norm)
+            return Segment(seed, steps, self.member.checking, stage)
+        pace = heading / self.nominal_steps[0]
+        progress = now.steps * pace + (0 if heading > 0 else 1 - pace)
+        return Segment(seed, steps, False, Stage(progress), pace)
 
     def anchor(self, fetch: Callable[[Ensemble], Pieces]) -> Anchor:
         return self._anchor or Anchor(self.clock, self.tally, fetch(self.ensemble))
@@ -95,8 +98,8 @@ class Course:
 
     def _whole_segment(self) -> int:
         """Measurement starts with short segments, which give the early epochs."""
-        longest = self.ensemble.program.longest_segment
-        return min(longest, max(FIRST_EPOCH, self.clock.steps)) if self.clock.measuring else longest
+        first, longest = self.member.program.first_epoch, self.member.program.longest_segment
+        return min(longest, max(first, self.clock.steps)) if self.clock.measuring else longest
 
     def _steps_due(self) -> int:
         now = self.clock
@@ -124,16 +127,21 @@ class Course:
         if self._runs_away(pace, harvest):
             self.failure = no_answer(RUNAWAY, self.plan.setup.jump)
             return
-        self.clock = Clock(
-            measuring=before.measuring,
+        self.clock = before._replace(
             steps=before.steps + segment.steps,
             time=before.time + pace * segment.steps * dt,
             best_pace=max(pace, before.best_pace),
         )
-        sums = self.tally.sums
+        self.tally = replace(self.tally, lost=walkers - harvest.alive)
         if before.measuring:
-            sums = harvest.sums.continued(sums, epoch=(before.steps // FIRST_EPOCH).bit_length())
-        self.tally = replace(self.tally, lost=walkers - harvest.alive, sums=sums)
+            kept, epoch = (
+                self.member.kept,
+                (before.steps // self.member.program.first_epoch).bit_length(),
+            )
+            sums = Totals(part for part in harvest.sums if kept is None or type(part) in kept)
+            self.tally = replace(self.tally, sums=sums.continued(self.tally.sums, epoch))
+        elif before.is_annealed:
+            self.tally = replace(self.tally, log_norm=_log_norm(harvest.sums[Importance]))
 
     def _runs_away(self, pace: float, harvest: Harvest) -> bool:
         """Where the pilot came to rest, a large drift is only the way there."""
@@ -146,9 +154,13 @@ class Course:
 
     @functools.cached_property
     def _start_size(self) -> float:
-        point, dt = self.plan.point, self.tally.dt
-        start = point.request.start
-        start = (
-            point.positions(None, self.ensemble.seed, dt, np.arange(8)) if start is None else start
-        )
-        return math.sqrt(dt) + float(np.abs(start).max())
+        start = self.plan.point.request.start
+        if start is None:
+            start = self.member.start(self.ensemble.seed, np.arange(8))
+        return math.sqrt(self.tally.dt) + float(np.abs(start).max())
+
+
+@np.errstate(all="ignore")
+def _log_norm(weights: Importance) -> float | None:
+    is_even = weights.effective_share >= max(_LEAST_SHARE, _FEWEST_EFFECTIVE / weights.weighed)
+    return float(weights.log_total - np.log(weights.weighed)) if is_even else None

@@ -15,7 +15,7 @@ from cljax.records.record import Setup, Subject
 from cljax.records.schema import point_id
 from cljax.results.scan import Scan
 from cljax.runner.checkpointer import Checkpointer
-from cljax.runner.plan import plan
+from cljax.runner.planning import plan
 from cljax.runner.point import Point
 from cljax.runner.sweep import Outcomes, Sweep, plans_among
 from cljax.runner.wave import Progress, Wave

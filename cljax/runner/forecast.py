@@ -11,7 +11,8 @@ from cljax.ensemble.population import Population
 from cljax.ensemble.slabs import Segment
 from cljax.records.record import MAIN
 from cljax.runner.course import Course
-from cljax.runner.plan import Plan, plan
+from cljax.runner.plan import Plan
+from cljax.runner.planning import plan
 from cljax.runner.request import Request
 from cljax.runner.sweep import Sweep
 
@@ -34,7 +35,7 @@ def forecast(sweep: Sweep, todo: Sequence[Params]) -> Iterator[Forecast]:
                 continue
             if point.request not in rates:
                 rates[point.request] = _rate(planned)
-            work = sum(Course(planned, role).remaining_work for role in planned.ensembles)
+            work = sum(Course(planned, role).remaining_work for role in planned.members)
             yield Forecast(point.params, planned.settings, work / rates[point.request])
 
 
@@ -45,10 +46,15 @@ def peak_bytes(sweep: Sweep) -> int:
 
 
 def _rate(planned: Plan) -> float:
-    """Walker-steps per second, from one segment that fills the devices."""
+    """Drifts per second, from one segment that fills the devices."""
     ensemble, devices = Course(planned, MAIN).ensemble, planned.point.request.devices
     program = ensemble.program
     trial = replace(ensemble, walkers=2 * program.block * program.rows * devices.threads)
     population, began = Population([[trial]], devices), time.perf_counter()
     population.run({trial: Segment(0, program.longest_segment, checking=True)})
-    return trial.walkers * program.longest_segment / (time.perf_counter() - began)
+    return (
+        trial.walkers
+        * program.longest_segment
+        * program.sampler.cost
+        / (time.perf_counter() - began)
+    )

@@ -6,23 +6,22 @@ so they follow any rescaling of z.
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from cljax.ensemble.loop import GLIMPSE, Glimpse
+from cljax.ensemble.loop import Glimpse
 from cljax.ensemble.noise import subseed
-from cljax.ensemble.population import Harvest, Population
+from cljax.ensemble.population import Harvest
 from cljax.ensemble.slabs import Ensemble, Segment
 from cljax.records.constants import CONSTANTS
 from cljax.records.sums import Averages, Steps
-from cljax.records.traits import SHELLS, Frame, Traits
-from cljax.runner.point import Point, as_origin
+from cljax.records.traits import Traits
+from cljax.runner.flights import ensemble_of
+from cljax.runner.point import Point
 from cljax.spaces.scatter import variances
 
 LARGEST_STEP = 1e30
-NO_FRAME = Frame(np.ones(SHELLS), np.array([0.0, 1, 0, 1]))
 
 _FIRST_STEP, _STEPS, _ROUNDS = 0.01, 128, 40
 _STEP_TIMES_STIFFNESS = 0.15
@@ -51,6 +50,11 @@ class Survey(NamedTuple):
         return _is_travelling(self.pushes)
 
 
+def step_for(survey: Survey) -> float:
+    """A step that is stable, and far too coarse to measure with."""
+    return _STEP_TIMES_STIFFNESS / survey.stiffness
+
+
 def _is_travelling(pushes: np.ndarray) -> bool:
     """Whether step control holds more than a tenth of the walkers back."""
     return bool(np.mean(pushes > CONSTANTS.drift_limit) > 0.1)
@@ -61,18 +65,25 @@ class Pilot:
 
     def __init__(self, point: Point, traits: Traits) -> None:
         self.point, self.traits, self.space = point, traits, point.request.reference.space
-        self.walkers = max(8, min(GLIMPSE, 2**14 // self.space.components))
+        self.walkers = max(8, min(256, 2**14 // self.space.components))
         self.first_survey: Survey | None = None
         self.survey: Survey | None = None
         self.is_settled = False
-        self._program = point.program(traits, CONSTANTS, aside=self.walkers)
+        self._program = point.program(traits, CONSTANTS, self.walkers)
         self._seed, self._rounds = subseed(point.seed, "pilot"), 0
+        self._thicknesses: list[float] = []  # after each round
         self._growth = 16  # of the step, from one round to the next
         self._begin(point.request.start, _FIRST_STEP)
 
     @property
     def is_over(self) -> bool:
-        return self.is_settled or self._rounds == _ROUNDS
+        return (self.is_settled and not self._is_thinning) or self._rounds == _ROUNDS
+
+    @property
+    def _is_thinning(self) -> bool:
+        """Whether the walkers are on their way to one line of constant y."""
+        recent = self._thicknesses[-5:]
+        return 1e-7 < recent[-1] < min(0.3, recent[0] / 2)
 
     @property
     def is_runaway(self) -> bool:
@@ -92,6 +103,14 @@ class Pilot:
         return survey.points[survey.pushes <= CONSTANTS.drift_limit] if is_far else None
 
     @property
+    def line_start(self) -> np.ndarray | None:
+        """The walkers, if they have all come to one y. Late ones would look like a heavy tail."""
+        if self.survey is None or not self.is_settled or self._thicknesses[-1] > 1e-3:
+            return None
+        points = self.survey.points
+        return points.real + 1j * np.median(points.imag, axis=0)
+
+    @property
     def haunts(self) -> list[np.ndarray]:
         """Where the walkers live. If they never settled, also where they set out from."""
         surveys = [self.survey] if self.is_settled else [self.first_survey, self.survey]
@@ -103,24 +122,23 @@ class Pilot:
         self._drift_limit, self._calm_time = CONSTANTS.drift_limit, 0.0
 
     def next_round(self) -> tuple[Ensemble, Segment]:
-        seed, positions = subseed(self._seed, self._rounds), self._positions
+        seed = subseed(self._seed, self._rounds)
         at = self.point.conditions(self._dt, self._drift_limit)
-        ensemble = Ensemble(
-            self._program, self.walkers, seed, at, NO_FRAME, lambda i: as_origin(positions[i])
-        )
+        ensemble = ensemble_of(self.point, self._program, seed, at, self._positions)
         return ensemble, Segment(seed, min(_STEPS, self._program.longest_segment), checking=False)
 
     def absorb(self, segment: Segment, harvest: Harvest) -> None:
         self._rounds += 1
         glimpse, dt = harvest.glimpse, self._dt
         survey = self._surveyed(glimpse)
-        wanted = 0.0 if survey is None else _STEP_TIMES_STIFFNESS / survey.stiffness
+        wanted = 0.0 if survey is None else step_for(survey)
         if survey is None or 2 * harvest.alive < self.walkers or wanted < dt / 8:
             # A step far too large has thrown walkers where they do not belong, or the user's
             # start is far out: begin again, from the default start.
             self._growth = 2
             self._begin(None, max(dt / 64, 1 / LARGEST_STEP))
             return
+        self._thicknesses.append(_thickness(survey.points) if self.space.is_flat else math.inf)
         self.survey, self._positions = survey, glimpse.z
         self.first_survey = self.first_survey or survey
         self._dt = min(wanted, self._growth * dt, LARGEST_STEP)
@@ -152,15 +170,12 @@ class Pilot:
         return Survey(points, stiffness, relaxation, diffusion, pushes, is_expanding)
 
 
+def _thickness(points: np.ndarray) -> float:
+    """How far most walkers are from their middle y, over how far that is from 0."""
+    line = np.median(points.imag, axis=0)
+    size = float(np.abs(line).max())
+    return float(np.quantile(_largest(points.imag - line), 0.75)) / size if size else math.inf
+
+
 def _largest(rows: np.ndarray) -> np.ndarray:
     return np.abs(rows).reshape(len(rows), -1).max(axis=1).astype(float)
-
-
-def fly(pilots: Sequence[Pilot]) -> None:
-    """Run pilots side by side to their ends."""
-    while active := [pilot for pilot in pilots if not pilot.is_over]:
-        segments = dict(pilot.next_round() for pilot in active)
-        population = Population([list(segments)], active[0].point.request.devices)
-        rounds = zip(active, segments.values(), population.run(segments), strict=True)
-        for pilot, segment, harvest in rounds:
-            pilot.absorb(segment, harvest)

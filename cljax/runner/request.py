@@ -8,6 +8,7 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from cljax.analysis.checks.check import FEWEST_BATCHES
 from cljax.common.inputs import Params, finite_array, step_count
 from cljax.common.settings import Settings
 from cljax.ensemble import hosts
@@ -19,6 +20,7 @@ from cljax.errors import InputError
 from cljax.records.sums import BATCHES
 from cljax.records.traits import SHELLS
 from cljax.samplers import SAMPLERS
+from cljax.samplers.hybrid import Hybrid
 from cljax.samplers.sampler import Sampler
 from cljax.system.memory import check_memory
 from cljax.theory.derivatives import forward_trace
@@ -80,16 +82,41 @@ class Request:
         return replace(request, start=request._checked_start(start))
 
     @property
+    def exact_sampler(self) -> Sampler:
+        return Hybrid(self.sampler.model)
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether other ensembles check the main one. With too few walkers, nothing passes."""
+        return self.settings.checks and self.walkers >= FEWEST_BATCHES
+
+    @property
+    def witness_walkers(self) -> int:
+        """Where walkers are cheap, enough to find a well that few reach, however small the run."""
+        return max(self._affordable(2**12, 1024), self.walkers // 16)
+
+    @property
+    def scout_walkers(self) -> int:
+        return self._affordable(2**13, 1024)
+
+    @property
+    def dispersed_walkers(self) -> int:
+        return self._affordable(2**12, 256)
+
+    def _affordable(self, budget: int, most: int) -> int:
+        return max(FEWEST_BATCHES, min(most, power_of_two(budget // self.reference.heft)))
+
+    @property
     def bytes_per_point(self) -> int:
-        """Host memory: three states of the walkers and their companions, and the sums."""
+        """Host memory: three states of the walkers and those beside them, and the sums."""
         model = self.sampler.model
         walker = math.prod(model.space.shape) * model.dtype.itemsize
         walker += model.space.components * (4 if model.kernel is None else 16)
-        return int(3.75 * walker * self.walkers) + 4 * self.bytes_per_record
+        return int(4.25 * walker * self.walkers) + 4 * self.bytes_per_record
 
     @property
     def bytes_per_record(self) -> int:
-        return 2**16 + 32 * BATCHES * SHELLS * self.reference.column_count
+        return 2**17 + 40 * BATCHES * SHELLS * self.reference.column_count
 
     @property
     def wave_size(self) -> int:

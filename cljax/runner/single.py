@@ -11,7 +11,7 @@ from cljax.records.checkpoint import Checkpoint
 from cljax.records.record import Record
 from cljax.results.result import Result
 from cljax.runner.checkpointer import Checkpointer
-from cljax.runner.plan import plan
+from cljax.runner.planning import plan
 from cljax.runner.point import Point
 from cljax.runner.wave import Progress, Wave
 from cljax.storage.checkpoints import checkpoint_beside, read_checkpoints

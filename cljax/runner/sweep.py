@@ -12,7 +12,8 @@ from cljax.records.manifest import Manifest
 from cljax.records.record import Record
 from cljax.records.schema import point_id
 from cljax.results.scan import Scan
-from cljax.runner.plan import Plan, plan
+from cljax.runner.plan import Plan
+from cljax.runner.planning import plan
 from cljax.runner.point import Point
 from cljax.runner.request import Request
 from cljax.runner.wave import Progress, Wave

@@ -28,9 +28,7 @@ class Wave:
         progress: Progress | None = None,
     ) -> None:
         self.checkpointer, self.progress = checkpointer, progress
-        self.courses = {
-            plan: {role: Course(plan, role) for role in plan.ensembles} for plan in plans
-        }
+        self.courses = {plan: {role: Course(plan, role) for role in plan.members} for plan in plans}
         self._every = [course for courses in self.courses.values() for course in courses.values()]
         roles = dict.fromkeys(course.role for course in self._every)
         groups = [[c.ensemble for c in self._every if c.role == role] for role in roles]

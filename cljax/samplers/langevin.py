@@ -59,8 +59,9 @@ class Langevin(Sampler):
         return (2, *shape) if self.has_imaginary_noise else shape
 
     def default_step(self, walkers: int) -> float:
-        """The error bar falls as 1/√walkers, and the bias must follow."""
-        step = _DEFAULT_STEP[self.order] * min(1, 4096 / walkers) ** (0.5 / self.order)
+        """The error bar falls as 1/√walkers, and in a mean over sites too. The bias must follow."""
+        samples = walkers * (min(16, self.model.space.components) if self.order == 2 else 1)
+        step = _DEFAULT_STEP[self.order] * min(1, 4096 / samples) ** (0.5 / self.order)
         # Where only curvature lowers the order, the first-order term is small.
         is_nearly_second_order = self.integrator.order > self.order and not self.kernel.varies
         return step * (4 if is_nearly_second_order else 1) / self.model.space.coupling

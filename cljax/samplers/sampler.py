@@ -1,9 +1,11 @@
 """The protocol of a sampler: one walker, one step. Noise comes in as an argument."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, Protocol
 
+import numpy as np
 from jax import Array
 
 from cljax.common.inputs import Params
@@ -19,17 +21,33 @@ class Walker(NamedTuple):
     memory: Any = None
 
 
+class Stage(NamedTuple):
+    """How far an ensemble's annealing has come.
+
+    Attributes:
+        progress: From 0 at the broad start to 1 at the action itself.
+        log_norm: What to divide the annealing weights by, as a log. NaN means to leave them out.
+    """
+
+    progress: Any = 1.0
+    log_norm: Any = np.nan
+
+
 class Conditions(NamedTuple):
     """The numbers that a step depends on. They change without a recompilation.
 
     Attributes:
         drift_limit: The largest |K| √dt that a step follows in full.
+        tuning: Arrays like those of the sampler's `untuned`.
+        stage: The loop sets this, step by step.
     """
 
     params: Params
     dt: Array
     imaginary_noise: Array
     drift_limit: Array
+    tuning: Mapping[str, Array] = {}
+    stage: Stage | None = None
 
 
 class Info(NamedTuple):
@@ -44,11 +62,20 @@ class Weight(NamedTuple):
     Attributes:
         time: h / dt, the Langevin time that it stands for. None means a whole step.
         phase: A complex factor on top of that. None means 1.
+        importance: The annealing weight that applies, which averages 1.
+        log_weight: The annealing weight as the walker has gathered it.
+        action: S, if the sampler has it at hand.
     """
 
     force: Force
     time: Array | None = None
     phase: Array | None = None
+    importance: Array | None = None
+    log_weight: Array | None = None
+    action: Array | None = None
+
+
+Lift = Callable[[Callable[..., Any]], Callable[..., Any]]  # from one walker to many
 
 
 class Stabiliser(Protocol):
@@ -60,10 +87,18 @@ class Stabiliser(Protocol):
     def __call__(self, z: Array) -> Array: ...
 
 
-class Sampler(Hashable, Protocol):
-    """A sampler is hashable, and equal ones share compiled code. Subclass this for the defaults."""
+class Sampler(Protocol):
+    """A sampler is hashable, and equal ones share compiled code. Subclass this for the defaults.
+
+    Attributes:
+        interval: The steps between two samples. It is even, since noise is drawn in pairs.
+    """
 
     model: TracedModel
+    interval: ClassVar[int] = 16
+
+    def __hash__(self) -> int:
+        return id(self)
 
     @property
     @abstractmethod
@@ -75,18 +110,34 @@ class Sampler(Hashable, Protocol):
         return self.model.space.tangent_shape
 
     @property
+    def cost(self) -> int:
+        """Of one step, in evaluations of the drift."""
+        return 1
+
+    @property
+    def untuned(self) -> Mapping[str, np.ndarray]:
+        """The numbers that it takes from scouts, as they are before any scouting."""
+        return {}
+
+    @property
     def stabilisers(self) -> Sequence[Stabiliser]:
         return ()
 
-    @abstractmethod
     def default_step(self, walkers: int) -> float:
-        """The automatic dt, in units of the inverse stiffness."""
+        """The automatic dt, in units of the inverse stiffness, for one that scouts do not tune."""
+        return 0.3
 
     def init(self, z: Array, noise: Array, at: Conditions) -> Walker:
         return Walker(z)
 
     @abstractmethod
     def step(self, walker: Walker, noise: Array, at: Conditions) -> tuple[Walker, Info]: ...
+
+    def steps(
+        self, lift: Lift, walkers: Walker, noise: Array, at: Conditions
+    ) -> tuple[Walker, Info]:
+        """`step` for a block. Write this too if a step has a loop, to keep that outside `lift`."""
+        return lift(partial(self.step, at=at))(walkers, noise)
 
     def weight(self, walker: Walker, at: Conditions) -> Weight:
         return Weight(Force(action_and_drift(self.model, walker.z, at.params)[1]))

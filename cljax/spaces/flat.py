@@ -1,5 +1,6 @@
 """Real numbers and angles, complexified to z = x + iy."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from cljax.spaces.scatter import centre, scattered, variances
-from cljax.spaces.space import STEP_ORDER, Space
+from cljax.spaces.space import STEP_ORDER, Points, Space
 
 _TRIAL_SCALES = [1, 3, 1e-2, 1e2, 0.3, 10, 1e-4, 1e4]  # the scale of z is not known beforehand
 
@@ -38,6 +39,9 @@ class _Flat(Space):
     def real_part(self, points: np.ndarray) -> np.ndarray:
         return points.real.astype(complex)
 
+    def imaginary_part(self, points: np.ndarray) -> np.ndarray:
+        return points.imag
+
     def trial_points(self, count: int) -> np.ndarray:
         return (scattered(count, self.shape, 0).T * np.resize(_TRIAL_SCALES, count)).T
 
@@ -45,6 +49,27 @@ class _Flat(Space):
 @dataclass(frozen=True)
 class Real(_Flat):
     """An array of real numbers."""
+
+    @property
+    def is_compact(self) -> bool:
+        return False
+
+    def scatter(self, rng: np.random.Generator, coordinates: np.ndarray) -> np.ndarray:
+        return coordinates
+
+    def coordinates(self, z: Points) -> Points:
+        return z.real
+
+    def symmetries(self, points: np.ndarray) -> list[np.ndarray]:
+        """Rotations among the slices along a short axis, such as a complex field's two parts."""
+        steps = []
+        for axis, size in enumerate(self.shape, 1):
+            for a, b in itertools.combinations(range(size if size <= 4 else 0), 2):
+                step = np.zeros_like(points)
+                turned, slices = np.moveaxis(step, axis, 0), np.moveaxis(points, axis, 0)
+                turned[a], turned[b] = slices[b], -slices[a]
+                steps.append(step)
+        return steps
 
     def start(self, rng: np.random.Generator, count: int, spread: float) -> np.ndarray:
         return rng.normal(0, spread, (count, *self.shape))
@@ -93,6 +118,19 @@ class Angle(_Flat):
 
     def start(self, rng: np.random.Generator, count: int, spread: float) -> np.ndarray:
         return rng.uniform(-self.period / 2, self.period / 2, (count, *self.shape))
+
+    def scatter(self, rng: np.random.Generator, coordinates: np.ndarray) -> np.ndarray:
+        return self.start(rng, len(coordinates), 0)
+
+    def ordered(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return np.multiply.outer(np.arange(count) * self.period / count, np.ones(self.shape))
+
+    def bearings(self, z: Array) -> list[Array]:
+        turns = jnp.exp(z.real * (1j / self._radius))
+        return [turns.real, turns.imag]
+
+    def symmetries(self, points: np.ndarray) -> list[np.ndarray]:
+        return [np.ones_like(points)]
 
     def widths(self, points: np.ndarray) -> np.ndarray:
         turns = np.exp(1j * points.real / self._radius)

@@ -118,10 +118,37 @@ class Links(Space):
     def start(self, rng: np.random.Generator, count: int, spread: float) -> np.ndarray:
         return np.broadcast_to(np.eye(self.group.n), (count, *self.shape))
 
+    def scatter(self, rng: np.random.Generator, coordinates: np.ndarray) -> np.ndarray:
+        """By the Haar measure: the unitary factor of a Gaussian matrix, with det U brought to 1."""
+        normals = rng.standard_normal((len(coordinates), *self.shape, 2))
+        unitary = self.real_part(normals.view(complex)[..., 0])
+        return unitary * (np.linalg.det(unitary) ** (-1 / self.group.n))[..., None, None]
+
+    def ordered(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        links = Links((), SU(self.group.n)).scatter(rng, np.zeros(count))
+        links[0] = np.eye(self.group.n)
+        return np.broadcast_to(
+            np.expand_dims(links, tuple(range(1, 1 + len(self.sizes)))), (count, *self.shape)
+        )
+
+    def bearings(self, z: Array) -> list[Array]:
+        """The trace of a link that ends where it begins. Those of others depend on the gauge."""
+        closed = np.flatnonzero([tail == head for tail, head in self.gauge.ends])
+        if not closed.size:
+            return []
+        traces = jnp.trace(z.reshape(-1, self.group.n, self.group.n)[closed], axis1=1, axis2=2)
+        return [traces.real, traces.imag]
+
     def real_part(self, points: np.ndarray) -> np.ndarray:
         """The unitary factor of the polar decomposition."""
         left, _, right = np.linalg.svd(points)
         return left @ right
+
+    def imaginary_part(self, points: np.ndarray) -> np.ndarray:
+        """The other factor is exp(−y·λ)."""
+        left, sizes, _ = np.linalg.svd(points)
+        logarithm = left * np.log(sizes)[..., None, :] @ np.swapaxes(left, -1, -2).conj()
+        return -np.einsum("...jk,akj->...a", logarithm, gell_mann(self.group.n)).real / 2
 
     def trial_points(self, count: int) -> np.ndarray:
         return group_elements(0.3 * scattered(count, self.tangent_shape, 0), self.group.n)

@@ -11,6 +11,21 @@ def scattered(count: int, shape: tuple[int, ...], stream: int) -> np.ndarray:
     return 2 * (index**2 * 0.7548776662 % 1) - 1 + 1j * (2 * (index**2 * 0.5698402910 % 1) - 1)
 
 
+def flung(
+    rng: np.random.Generator, count: int, shape: tuple[int, ...], nearest: float, farthest: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Real steps, and their scales, which are spread evenly over the decades between two lengths.
+
+    A step goes along the uniform mode, along one axis, or anywhere.
+    """
+    size, kinds = math.prod(shape), rng.integers(4, size=count)
+    steps = rng.standard_normal((count, size))
+    steps[kinds == 0] = steps[kinds == 0, :1]
+    steps[kinds == 1] *= rng.integers(size, size=count)[kinds == 1, None] == np.arange(size)
+    scales = rng.permutation(np.geomspace(nearest, farthest, count))
+    return (steps * scales[:, None]).reshape(count, *shape), scales
+
+
 def centre(values: np.ndarray) -> np.ndarray:
     """The median of both parts along the first axis."""
     return np.median(values.real, axis=0) + 1j * np.median(values.imag, axis=0)

@@ -2,12 +2,14 @@
 
 import math
 from abc import abstractmethod
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 from jax import Array
 
 STEP_ORDER = 6  # of a move in a Langevin step, where |δ| is about 0.1
+
+Points = TypeVar("Points", Array, np.ndarray)
 
 
 class Gauge(Protocol):
@@ -48,6 +50,11 @@ class Space(Protocol):
     def is_flat(self) -> bool:
         """Whether a move is z + δ. Kernels, second order and P(x, y) rest on that."""
         return False
+
+    @property
+    def is_compact(self) -> bool:
+        """If the real manifold is not, it has `coordinates`."""
+        return True
 
     @property
     def period(self) -> float | None:
@@ -97,8 +104,32 @@ class Space(Protocol):
         """Where walkers begin. `spread` is the size of one step's noise."""
 
     @abstractmethod
+    def scatter(self, rng: np.random.Generator, coordinates: np.ndarray) -> np.ndarray:
+        """A real point for each row of `coordinates`, and at random where those say nothing."""
+
+    def ordered(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """On a compact space, points that are the same on every site, the first at the origin."""
+        return self.scatter(rng, np.zeros((count, *self.tangent_shape)))
+
+    def coordinates(self, z: Points) -> Points:
+        """Where `z` or `points` lie along the unbounded directions, in the shape of a step."""
+        raise TypeError("A compact space has no unbounded directions.")
+
+    def bearings(self, z: Array) -> list[Array]:
+        """On a compact space, real arrays of order 1 that say where z is. Cooling keeps them."""
+        return []
+
+    def symmetries(self, points: np.ndarray) -> list[np.ndarray]:
+        """Steps at `points`, whose combinations are the usual continuous symmetries of a field."""
+        return []
+
+    @abstractmethod
     def real_part(self, points: np.ndarray) -> np.ndarray:
         """The nearest points on the real manifold."""
+
+    @abstractmethod
+    def imaginary_part(self, points: np.ndarray) -> np.ndarray:
+        """The real steps y for which a leap by iy leads from `real_part` to `points`."""
 
     @abstractmethod
     def trial_points(self, count: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import jax
 import numpy as np
 from jax import Array
-from jax.extend.core import ClosedJaxpr
+from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal
 
 from cljax.backend import jaxprs
 from cljax.common.inputs import Params
@@ -41,6 +41,20 @@ def _on_complex_numbers(function: Frozen) -> set[str]:
 def is_plainly_smooth(function: Frozen) -> bool:
     """Whether its code alone shows that it is meromorphic, and that JAX's derivative is right."""
     return _on_complex_numbers(function) <= _SMOOTH
+
+
+@functools.lru_cache(maxsize=64)
+def is_plainly_entire(function: Frozen) -> bool:
+    """Whether its code alone shows that it has no pole or cut."""
+
+    def may_have_pole(equation: JaxprEqn) -> bool:
+        name = equation.primitive.name
+        if name == "div":
+            return not isinstance(equation.invars[1], Literal)
+        return name in ("tan", "tanh") or (name == "integer_pow" and equation.params["y"] < 0)
+
+    equations = jaxprs.equations(function.jaxpr)
+    return is_plainly_smooth(function) and not any(map(may_have_pole, equations))
 
 
 def is_plainly_differentiable(function: Frozen) -> bool:

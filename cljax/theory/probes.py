@@ -67,6 +67,20 @@ def kind_of_kernel(evaluate: Evaluator) -> Literal["none", "real", "complex"]:
     return "complex" if (angles > 1e-12).any() else "real"
 
 
+def has_valley(evaluate: Evaluator) -> bool:
+    """Whether a field has a continuous symmetry, along which walkers may wander at any pace."""
+    space = evaluate.space
+    points = trial_points(space)[::2]
+    if space.components <= 8 or not (steps := space.symmetries(points)[: len(points) // 2]):
+        return False
+    generic = np.abs(steps).max(axis=0) * scattered(len(points), space.tangent_shape, 1)
+    found = evaluate(np.concatenate([points] * (1 + len(steps))), np.concatenate([generic, *steps]))
+    usual, *slopes = found.slope[:, 0].reshape(-1, len(points))
+    with np.errstate(all="ignore"):
+        relative = np.nan_to_num(slopes / np.abs(usual), posinf=0, neginf=0)
+    return bool(np.linalg.svd(relative, compute_uv=False)[-1] < _TOLERANCE)
+
+
 def check_gauge_invariance(evaluate: Evaluator, gauge: Gauge) -> None:
     """Cooling moves along gauge orbits, which would bias whatever is not constant on them."""
     points = trial_points(evaluate.space)[:4]

@@ -4,6 +4,7 @@ Every run traces afresh, so it sees the globals that an action reads as they are
 are equal, derivatives included, compare equal, so they share compiled code.
 """
 
+import functools
 import hashlib
 import inspect
 import math
@@ -59,6 +60,12 @@ class TracedModel:
     @property
     def column_count(self) -> int:
         return sum(map(math.prod, self.shapes.values()))
+
+    @functools.cached_property
+    def heft(self) -> int:
+        """Roughly, what a walker costs beside one of a single variable. Python is slow."""
+        calls_back = any(callbacks.PRIMITIVES & jaxprs.primitives(p.jaxpr) for p in self.parts)
+        return self.space.components * (256 if calls_back else 1)
 
     @property
     def signature(self) -> dict[str, jax.ShapeDtypeStruct]:

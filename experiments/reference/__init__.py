@@ -2,8 +2,8 @@
 
 u1_link.csv: exact values beside what that simulator converges to, at a step of 0.005 with 16,384
 walkers and Langevin time 200.
-verdict_cases.json: 38 actions, labelled by a script from that simulator's results. "wrong" is over
-8 standard errors from exact, "sound" agrees and has a fast tail, and "grey" is neither.
+hard_cases.json: actions that mislead a Langevin run or its checks, in `jax.numpy`, with exact
+values from quadrature or closed forms.
 """
 
 import csv
@@ -51,43 +51,25 @@ def u1_link_points():
     ]
 
 
-_ACTIONS = {
-    "-a*cos(z) - log(1 + b*cos(z - 1j*c))": lambda z, a, b, c: (
-        -a * jnp.cos(z) - jnp.log(1 + b * jnp.cos(z - 1j * c))
-    ),
-    "(a + 1j*b)*z**2/2 + c*z**4/4": lambda z, a, b, c: (a + 1j * b) * z**2 / 2 + c * z**4 / 4,
-    "a*z**2 - b*log(z - 1j*c)": lambda z, a, b, c: a * z**2 - b * jnp.log(z - 1j * c),
-    "1j*a*cos(z) - b*cos(z - 1j*c)": lambda z, a, b, c: (
-        1j * a * jnp.cos(z) - b * jnp.cos(z - 1j * c)
-    ),
-}
-_OBSERVABLES = {
-    "exp(1j*z)": lambda z: jnp.exp(1j * z),
-    "exp(-1j*z)": lambda z: jnp.exp(-1j * z),
-    "z": lambda z: z,
-    "z**2": lambda z: z**2,
-    "z**4": lambda z: z**4,
-}
-
-
-class Case(NamedTuple):
-    label: str
+class HardCase(NamedTuple):
+    kind: str
+    action: str
     model: cljax.Model
-    params: dict
-    exact: dict
+    exact: complex  # infinite if the average diverges
 
 
-def verdict_cases(scale=1.0):
-    """The cases, written in the variable `scale` · z. Langevin time then scales as its square."""
+def hard_cases():
+    def function(expression):
+        return eval(f"lambda z, p: {expression}", dict(vars(jnp)))
 
     def built(case):
-        action = _ACTIONS[case["action"]]
         model = cljax.Model(
-            lambda z, p: action(z / scale, p["a"], p["b"], p["c"]),
-            {k: lambda z, p, k=k: _OBSERVABLES[k](z / scale) for k in case["observables"]},
-            period=2 * math.pi * scale if case["periodic"] else None,
+            function(case["action"]),
+            {"O": function(case["observable"])},
+            shape=case.get("shape", ()),
+            period=2 * math.pi if case.get("angle") else None,
+            group=cljax.SU(case["su"]) if "su" in case else None,
         )
-        exact = {name: complex(*values["exact"]) for name, values in case["observables"].items()}
-        return Case(case["label"], model, {name: case[name] for name in "abc"}, exact)
+        return HardCase(case["kind"], case["action"], model, complex(*case["exact"] or [math.inf]))
 
-    return [built(case) for case in json.loads((HERE / "verdict_cases.json").read_text())]
+    return [built(case) for case in json.loads((HERE / "hard_cases.json").read_text())]

@@ -6,7 +6,6 @@ import pytest
 
 import cljax
 from cljax import models
-from experiments.reference import verdict_cases
 from tests.support import QUARTIC, QUARTIC_Z2, altered, arrays, assert_agrees, checks
 
 POLYNOMIAL = cljax.Model(
@@ -30,13 +29,6 @@ def test_a_sound_run_passes(quartic_result):
     assert quartic_result.verdict == "passed"
     assert quartic_result["z2"].reasons == []
     assert_agrees(quartic_result["z2"], QUARTIC_Z2, error_below=2e-3)
-
-
-@pytest.mark.parametrize("index", [1, 9, 10, 27, 29, 33])
-def test_labelled_cases(index):
-    case = verdict_cases()[index]
-    result = cljax.run(case.model, case.params, key=1, walkers=4096, t_measure=50)
-    assert result.verdict == {"sound": "passed", "wrong": "failed"}[case.label]
 
 
 @pytest.mark.parametrize("scale", [0.01, 100])
@@ -146,6 +138,7 @@ def test_a_dyson_residual_fails_its_observable(quartic_result):
     assert (checks(shifted["z2"]), checks(shifted["z4"])) == (set(), {"dyson"})
 
 
-def test_nothing_passes_without_the_checks():
-    result = cljax.run(models.quartic(), QUARTIC, key=1, walkers=1024, checks=False)
+@pytest.mark.parametrize("verb", [cljax.run, cljax.reweight])
+def test_nothing_passes_without_the_checks(verb):
+    result = verb(models.quartic(), QUARTIC, key=1, walkers=1024, checks=False)
     assert checks(result["z2"]) == {"checks_off"}

@@ -11,7 +11,7 @@ from cljax.ensemble.population import Population
 from cljax.ensemble.slabs import Segment
 from cljax.records.sums import Sums
 from cljax.runner.course import Course
-from cljax.runner.plan import plan
+from cljax.runner.planning import plan
 from cljax.runner.point import Point
 from cljax.runner.request import Request
 from tests.toys import ReachAccumulator
@@ -23,11 +23,13 @@ PARAMS = {"beta": 3.0, "kappa": 0.1, "mu": 0.3}
 def harvests():
     """By kind, the sums of 300 walkers in one padded block, and in three that cut the batches."""
     found = {}
-    for method in ("reweight", "langevin"):
-        options = {"walkers": 300, "observables": ["U", "x"], "method": method}
+    for model, params, options in [
+        (cljax.models.gaussian(), {"sigma": 1 + 1j}, {"method": "reweight"}),
+        (cljax.models.u1_link(), PARAMS, {"observables": ["U", "x"]}),
+    ]:
         with double_precision():
-            request = Request.checked(cljax.models.u1_link(), PARAMS, 1, options)
-            point = Point(replace(request, accumulators=(ReachAccumulator(),)), PARAMS)
+            request = Request.checked(model, params, 1, {"walkers": 300, **options})
+            point = Point(replace(request, accumulators=(ReachAccumulator(),)), params)
             whole = Course(plan([point], {})[point], "main").ensemble
             cut = replace(whole, program=replace(whole.program, block=136, rows=2))
             segments = dict.fromkeys([whole, cut], Segment(7, 100, checking=True))

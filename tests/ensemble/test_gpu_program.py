@@ -99,7 +99,7 @@ def run_gaussian(walkers, **options):
 def test_the_hosts_work_does_not_grow_with_the_walkers(as_on_a_gpu, monkeypatch):
     as_on_a_gpu()
     work = []
-    for walkers in (2**12, 2**22):
+    for walkers in (2**14, 2**22):
         device = InstantDevice(monkeypatch)
         run_gaussian(walkers)
         work.append((len(device.calls), device.bytes_to_host))
@@ -114,7 +114,9 @@ def test_nine_tenths_of_every_call_are_useful(walkers, as_on_a_gpu, monkeypatch)
     run_gaussian(walkers)
     assert min(useful / paid for _, useful, paid, _ in device.calls) > 0.99
     blocks = collections.Counter(program.block for program, *_ in device.calls)
-    assert sorted(blocks) == pytest.approx([256, walkers / 4, walkers], rel=0.01)
+    assert sorted(blocks) == pytest.approx(
+        [256, 1024, walkers / 16, walkers / 4, walkers], rel=0.01
+    )
 
 
 def test_walkers_that_do_not_fit_rest_on_the_host(as_on_a_gpu, monkeypatch):

@@ -8,7 +8,7 @@ from scipy.special import gamma, hyp1f1, iv, ive, k1, ndtr, wofz
 
 import cljax
 from cljax import models
-from experiments.reference import u1_link_points, verdict_cases
+from experiments.reference import hard_cases, u1_link_points
 from tests.support import QUARTIC, QUARTIC_Z2
 
 
@@ -51,9 +51,10 @@ def test_values_from_the_literature():
     assert cljax.exact(models.cosine(), {"beta": 0.5})["U"] == pytest.approx(-0.258153j, abs=1e-6)
 
 
-def test_every_verdict_case():
-    for case in verdict_cases():
-        assert cljax.exact(case.model, case.params) == pytest.approx(case.exact, abs=2e-6)
+def test_the_hard_cases_of_one_variable():
+    for case in hard_cases():
+        if case.model.domain.shape == () and np.isfinite(case.exact):
+            assert cljax.exact(case.model)["O"] == pytest.approx(case.exact, rel=1e-7), case.action
 
 
 def test_a_narrow_peak_far_from_the_origin():

@@ -1,6 +1,7 @@
 import jax.numpy as jnp
+import numpy as np
 import pytest
-from scipy.special import j0
+from scipy.special import iv, ivp, j0
 
 import cljax
 from experiments.reference import u1_link_points
@@ -36,9 +37,51 @@ def test_it_crosses_zeros_of_the_weight_at_any_step():
 
 
 def test_it_says_when_it_did_not_cross():
-    assert "mixing" in checks(
-        link({"beta": 1, "kappa": 2, "mu": 0}, dt=1e-7, t_therm=0, t_measure=1e-4)["U"]
+    found = ring(8, start=np.arange(16) * np.pi / 8)
+    assert found.verdict == "failed"
+    assert "witness" in checks(found)
+
+
+def ring(beta, **options):
+    def energy(z, p):
+        return jnp.mean(jnp.cos(z - jnp.roll(z, 1)))
+
+    model = cljax.Model(
+        lambda z, p: -16 * p["beta"] * energy(z, p), {"E": energy}, shape=(16,), period=2 * np.pi
     )
+    return cljax.reweight(model, {"beta": beta}, key=1, walkers=512, **options)["E"]
+
+
+@pytest.mark.parametrize("beta", [4, 8])
+def test_winding_sectors_get_their_weights(beta):
+    n = np.arange(-30, 31)
+    exact = np.average(ivp(n, beta) / iv(n, beta), weights=iv(n, beta) ** 16)
+    found = ring(beta)
+    assert found.verdict == "passed"
+    assert_agrees(found, exact, error_below=1e-3)
+
+
+def test_an_su2_lattice_thermalises():
+    def plaquette(u, p):
+        there, back = u[0] @ jnp.roll(u[1], -1, 0), u[1] @ jnp.roll(u[0], -1, 1)
+        traces = (jnp.trace(m, axis1=-2, axis2=-1) for m in (there, back, there @ back))
+        return jnp.mean(next(traces) * next(traces) - next(traces)) / 2
+
+    model = cljax.Model(
+        lambda u, p: -9 * (2.4 + 0.8j) * plaquette(u, p),
+        {"P": plaquette},
+        shape=(2, 3, 3),
+        group=cljax.SU(2),
+    )
+    result = cljax.reweight(model, key=1, walkers=256)
+    assert result.verdict == "passed"
+    assert 0.7 < result.acceptance < 0.95
+    assert_agrees(result["P"], 0.511498 + 0.111014j, error_below=4e-3)
+
+
+def test_a_weight_that_grows_has_no_answer():
+    with pytest.raises(cljax.NumericalError, match="grows without bound"):
+        cljax.reweight(cljax.models.gaussian(), {"sigma": -1}, key=1)
 
 
 def test_the_average_phase_and_its_zero():
@@ -51,8 +94,8 @@ def test_the_average_phase_and_its_zero():
 
 def test_a_field():
     model = cljax.Model(
-        lambda z, p: jnp.sum((1 + 0.3j) * z**2) / 2, {"z2": lambda z, p: z**2}, shape=(4,)
+        lambda z, p: jnp.sum((1 + 0.2j) * z**2) / 2, {"z2": lambda z, p: z**2}, shape=(10,)
     )
     assert_agrees(
-        cljax.reweight(model, key=1, walkers=4096)["z2"], 1 / (1 + 0.3j), error_below=0.015
+        cljax.reweight(model, key=1, walkers=4096)["z2"], 1 / (1 + 0.2j), error_below=0.015
     )

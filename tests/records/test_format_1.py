@@ -26,6 +26,7 @@ def assert_holds(text, name):
     """`text` has the rows and columns that were printed then."""
     old = rows((FORMAT_1 / f"{name}.csv").read_text(encoding="utf-8"))
     for before, now in zip(old, rows(text), strict=True):
+        assert bool(now["reasons"]) == bool(before.pop("reasons"))
         for column, cell in before.items():
             assert now[column] == cell or float(now[column]) == pytest.approx(
                 float(cell), rel=1e-12
@@ -36,6 +37,7 @@ def assert_holds(text, name):
 def test_it_loads_with_the_same_numbers_and_verdicts(name, tmp_path):
     loaded = cljax.load(FORMAT_1 / name)
     assert_holds(loaded.to_csv(), name.removesuffix(".nc"))
+    assert "predates these checks: witness" in repr(loaded[0] if name == "half_scan" else loaded)
     loaded.save(tmp_path / "new.nc")
     assert cljax.load(tmp_path / "new.nc").to_csv() == loaded.to_csv()
     cljax.write_report(loaded, tmp_path / "report.html")
@@ -50,6 +52,8 @@ def test_a_run_extends(folder):
     before = run(20)
     assert_holds(before.to_csv(), "link")
     after = run(40)
+    assert (before["U"].bias, after.notes) == (None, [])
+    assert_agrees(after["U"].bias, 0, error_below=0.03)
     assert after.measured_time == pytest.approx(40, rel=0.02)
     assert (arrays(after)["value"][:3] == arrays(before)["value"][:3]).all()
     assert_agrees(after["U"], cljax.exact(cljax.models.u1_link(), LINK)["U"], error_below=0.02)

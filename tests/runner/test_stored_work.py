@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import pytest
 
 import cljax
-from cljax.runner import plan
+from cljax.runner import planning
 from cljax.runner.request import Request
 from tests.support import QUARTIC, SHORT, Z, assert_same, walker_steps
 
@@ -144,7 +144,7 @@ def test_stored_settings_win_over_another_pilots(kept, tmp_path, monkeypatch):
     run(tmp_path / "run.nc", t_measure=20)
     for path in set(tmp_path.iterdir()) - {tmp_path / kept}:
         path.unlink()
-    monkeypatch.setattr(plan, "_ROUND_NUMBERS", 1.1 * plan._ROUND_NUMBERS)
+    monkeypatch.setattr(planning, "_ROUND_NUMBERS", 1.1 * planning._ROUND_NUMBERS)
     assert run(None, t_measure=40).settings.dt != expected.settings.dt
     assert_same(run(tmp_path / "run.nc", t_measure=40), expected)
 

@@ -29,7 +29,7 @@ MAKERS = {
     "imaginary noise": functools.partial(built_in, imaginary_noise=0.1),
     "constant kernel": functools.partial(built_in, [[1, 0.3], [0, 1.2]]),
     "varying kernel": functools.partial(built_in, lambda z: 1 + 0.1 * jnp.sin(z)),
-    "metropolis": functools.partial(built_in, method="reweight"),
+    "hybrid": functools.partial(built_in, method="reweight"),
     "toy": lambda: RandomWalk(trace(MODEL, {})),
 }
 pytestmark = [pytest.mark.usefixtures("x64"), pytest.mark.parametrize("name", MAKERS)]
@@ -37,7 +37,7 @@ pytestmark = [pytest.mark.usefixtures("x64"), pytest.mark.parametrize("name", MA
 
 def conditions(sampler):
     numbers = jnp.array([sampler.default_step(4096), 0.1, 8**0.5])
-    return Conditions(sampler.model.arguments({}), *numbers)
+    return Conditions(sampler.model.arguments({}), *numbers, sampler.untuned)
 
 
 def test_equal_samplers_share_code(name):
@@ -65,7 +65,7 @@ def test_its_weighted_samples_follow_the_action(name):
         noises = jax.random.normal(key, (steps, *sampler.noise_shape), np.float32)
         walker = sampler.init(jnp.zeros(2, complex), noises[0], at)
         walker = jax.lax.scan(lambda w, n: (sampler.step(w, n, at)[0], None), walker, noises[1:])[0]
-        _, time, phase = sampler.weight(walker, at)
+        _, time, phase, *_ = sampler.weight(walker, at)
         return walker.z, (1 if time is None else time) * (1 if phase is None else phase)
 
     z, weights = jax.vmap(sample)(jax.random.split(jax.random.key(1), 4096))

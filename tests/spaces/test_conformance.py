@@ -43,6 +43,26 @@ def test_trial_points_are_fixed_and_complex_and_project_onto_the_real_manifold(s
     assert np.all(jax.vmap(space.excursion)(space.real_part(points)) < 1e-12)
 
 
+def test_a_leap_by_the_imaginary_part_leads_back_from_the_real_one(space):
+    points = space.trial_points(2)
+    back = jax.vmap(space.leap)(space.real_part(points), 1j * space.imaginary_part(points))
+    assert np.allclose(back, points, 0, 1e-10)
+
+
+def test_scattered_points_are_real_and_keep_their_coordinates_or_are_uniform(space):
+    rng = np.random.default_rng(1)
+    coordinates = rng.normal(size=(4096, *space.tangent_shape))
+    points = space.scatter(rng, coordinates).astype(complex)
+    assert np.allclose(space.real_part(points), points)
+    if not space.is_compact:
+        assert np.array_equal(space.coordinates(points), coordinates)
+        return
+    # A measure is uniform if no leap changes an average.
+    moved = jax.vmap(space.leap, (0, None))(points, point_and_step(space, 1)[1])
+    before, after = (np.cos(2 * np.pi / 5 * z.real - 1).mean(axis=0) for z in (points, moved))
+    assert np.abs(before - after).max() < 4.5 / 64
+
+
 def test_leaps_along_one_direction_add_up(space):
     z, delta = point_and_step(space, 1.7)
     assert np.allclose(space.leap(space.leap(z, delta), delta), space.leap(z, 2 * delta), 0, 1e-12)

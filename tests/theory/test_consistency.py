@@ -22,8 +22,8 @@ def gaussian_walkers(shape=(), height=0.0):
 def test_a_step_is_flagged_and_reweighting_gets_it_right():
     found = cljax.run(STEP, **OPTIONS)["z"]
     assert found.verdict == "failed"
-    assert "jumps by 2 near" in found.reasons[0]
-    assert "cljax.reweight" in found.reasons[0]
+    assert "jumps by 2 near" in " ".join(found.reasons)
+    assert "cljax.reweight" in " ".join(found.reasons)
     exact = math.sqrt(2 / math.pi) * math.tanh(-1)
     assert_agrees(cljax.reweight(STEP, **OPTIONS)["z"], exact, error_below=0.01)
 
@@ -38,7 +38,7 @@ def test_a_wall_is_named_and_reweighting_gets_it_right(side, form):
         return jnp.where(is_inside, z**2 / 2, jnp.inf)
 
     scan = cljax.scan(cljax.Model(action, Z), over={"side": [side]}, **OPTIONS)
-    (reason,) = [reason for _, reason in scan.failed] or scan[0]["z"].reasons[:1]
+    (reason,) = [reason for _, reason in scan.failed] or [" ".join(scan[0]["z"].reasons)]
     assert "has a wall" in reason
     assert "cljax.reweight" in reason
     found = cljax.reweight(cljax.Model(action, Z), {"side": side}, **OPTIONS)["z"]

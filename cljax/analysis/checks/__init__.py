@@ -2,14 +2,16 @@
 
 from cljax.analysis.checks.action import ActionJump
 from cljax.analysis.checks.check import Check
-from cljax.analysis.checks.error_bar import Concentration, FewBatches, VanishingPhase
+from cljax.analysis.checks.elsewhere import DispersedStarts, MissedWell, RealWeight
+from cljax.analysis.checks.error_bar import Concentration, FewBatches, UnseenValues, VanishingPhase
 from cljax.analysis.checks.identities import Identity
 from cljax.analysis.checks.options import ChecksOff, ComplexKernel
+from cljax.analysis.checks.singularities import Singularities
 from cljax.analysis.checks.smoothness import Smoothness
 from cljax.analysis.checks.spreading import Spreading
-from cljax.analysis.checks.stationarity import Mixing, Transient
+from cljax.analysis.checks.stationarity import Mixing, Settling, Transient
 from cljax.analysis.checks.step_size import StepSize
-from cljax.analysis.checks.tails import Tails
+from cljax.analysis.checks.tails import ObservableTail, PositionTails, Tails
 from cljax.analysis.checks.walkers import LostWalkers, UnresolvedSteps
 
 CHECKS: tuple[Check, ...] = (
@@ -17,14 +19,22 @@ CHECKS: tuple[Check, ...] = (
     LostWalkers(),
     UnresolvedSteps(),
     FewBatches(),
+    RealWeight(),
+    Singularities(),
     Mixing(),
+    DispersedStarts(),
+    MissedWell(),
     VanishingPhase(),
     ComplexKernel(),
     ChecksOff(),
     Tails(),
+    PositionTails(),
+    ObservableTail(),
+    Settling(),
     Spreading(),
     Transient(),
     Concentration(),
+    UnseenValues(),
     StepSize(),
     Smoothness(),
     Identity(),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cljax.analysis.checks.check import Check
-from cljax.analysis.estimate import FAILED, INCONCLUSIVE, Finding
+from cljax.analysis.estimate import INCONCLUSIVE, Finding
 from cljax.records.record import Record
 
 
@@ -11,4 +11,4 @@ class ActionJump(Check):
     def of_run(self, record: Record) -> Iterator[Finding]:
         if (jump := record.setup.jump) is not None:
             reason = f"{jump}, so the walkers may sample another weight: use cljax.reweight."
-            yield Finding("action_jump", FAILED if jump.is_real else INCONCLUSIVE, reason)
+            yield Finding("action_jump", INCONCLUSIVE, reason)

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from cljax.analysis import averages, jackknife
+from cljax.analysis.checks.advice import remedies
 from cljax.analysis.checks.check import FEWEST_BATCHES, Check
 from cljax.analysis.estimate import INCONCLUSIVE, Estimate, Finding
 from cljax.records.record import Record
+from cljax.records.sums import ObservableTails
 
 _LARGEST_SHARE = 0.4  # of the variance, that one of 64 batches may carry
 
@@ -37,12 +39,32 @@ class VanishingPhase(Check):
 
 class Concentration(Check):
     def of_estimate(self, record: Record, name: str, estimate: Estimate) -> Iterator[Finding]:
-        allowed = min(0.99, _LARGEST_SHARE * (64 / len(estimate.samples)) ** 0.5)
-        fluctuates = estimate.error > record.rounding * np.abs(estimate.mean)
-        if np.any((jackknife.largest_share(estimate) > allowed) & fluctuates):
+        if is_concentrated(record, estimate):
             reason = (
                 "A few walkers carry most of the variance, so the error bar is unreliable and may "
-                "not shrink with more of them: compare with reweighting, or choose a milder "
-                "observable."
+                f"not shrink with more of them: {remedies(record, 'choose a milder observable')}."
+            )
+            yield Finding("error", INCONCLUSIVE, reason)
+
+
+def is_concentrated(record: Record, estimate: Estimate) -> bool:
+    allowed = min(0.99, _LARGEST_SHARE * (64 / len(estimate.samples)) ** 0.5)
+    fluctuates = estimate.error > record.rounding * np.abs(estimate.mean)
+    return bool(np.any((jackknife.largest_share(estimate) > allowed) & fluctuates))
+
+
+class UnseenValues(Check):
+    """A step function that no walker crossed has the error 0."""
+
+    reads = (ObservableTails,)
+
+    def of_estimate(self, record: Record, name: str, estimate: Estimate) -> Iterator[Finding]:
+        elsewhere = record.subject.identity.fingerprint[:, 1 + record.subject.columns(name)]
+        gaps = np.abs(elsewhere - estimate.mean) - record.rounding * np.abs(estimate.mean)
+        is_constant = estimate.error <= record.rounding * np.abs(estimate.mean)
+        if np.any(is_constant & (gaps <= 0).any(axis=0) & (gaps > 1e-6).any(axis=0)):
+            reason = (
+                "This observable never changed, though it has other values where no walker came, "
+                "so its error of 0 is only a lower bound: use more walkers."
             )
             yield Finding("error", INCONCLUSIVE, reason)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cljax.analysis import jackknife
+from cljax.analysis.checks.advice import remedies
 from cljax.analysis.checks.check import FEWEST_BATCHES, Check
 from cljax.analysis.estimate import FAILED, Estimate, Finding
 from cljax.records.record import Record
@@ -33,8 +34,7 @@ def violations(record: Record, estimate: Estimate) -> list[Finding]:
         ):
             reason = (
                 f"{label} is {min(pull, 1e6):.0f} standard errors from zero, so the walkers do not "
-                "follow exp(−S): use a smaller dt and a longer t_therm, and if it stays, "
-                "reweighting."
+                f"follow exp(−S): {remedies(record, 'use a smaller dt and a longer t_therm')}."
             )
             return [Finding(check, FAILED, reason)]
     return []

@@ -1,7 +1,8 @@
-"""Options under which no check can vouch for a complex Langevin run."""
+"""Options under which no check can vouch for a run."""
 
 from collections.abc import Iterator
 
+from cljax.analysis.checks.advice import remedies
 from cljax.analysis.checks.check import Check
 from cljax.analysis.estimate import INCONCLUSIVE, Finding
 from cljax.records.record import Record
@@ -11,15 +12,15 @@ class ComplexKernel(Check):
     def of_run(self, record: Record) -> Iterator[Finding]:
         if record.setup.kernel == "complex":
             reason = (
-                "A complex kernel can move the walkers to another integration cycle, which no "
-                "check here can see: confirm the value by reweighting, or by its continuity in the "
-                "kernel."
+                "A complex kernel can move the walkers to another integration cycle, on which "
+                f"every identity holds too: {remedies(record, 'vary the kernel towards 1')}."
             )
             yield Finding("kernel", INCONCLUSIVE, reason)
 
 
 class ChecksOff(Check):
     def of_run(self, record: Record) -> Iterator[Finding]:
-        if record.main.sampling.is_complex and not record.settings.checks:
+        had_no_checks = record.setup.predates and not record.main.sampling.is_complex
+        if not (record.settings.checks or had_no_checks):
             reason = "The checks were switched off, so nothing is known: run again with checks on."
             yield Finding("checks_off", INCONCLUSIVE, reason)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cljax.analysis.checks.advice import remedies
 from cljax.analysis.checks.check import Check
 from cljax.analysis.estimate import FAILED, INCONCLUSIVE, Estimate, Finding
 from cljax.records.record import Record
@@ -18,7 +19,7 @@ class Smoothness(Check):
         if not traits.differentiable[columns].all():
             reason = (
                 "JAX cannot take two forward derivatives of this observable, so its boundary term "
-                "and its holomorphy are unchecked: give it a custom_jvp rule, or reweight."
+                f"and its holomorphy are unchecked: {remedies(record, 'give it a custom_jvp')}."
             )
             yield Finding("derivative", INCONCLUSIVE, reason)
         if traits.is_smooth(columns) or _stays_real(record):
@@ -26,13 +27,13 @@ class Smoothness(Check):
         if traits.jumps_at_seam[columns].any():
             reason = (
                 "This observable jumps where Re z wraps around, so its average misses an integral "
-                "along that seam: use its projection if there is one, or reweighting."
+                f"along that seam: {remedies(record, 'use its projection if there is one')}."
             )
             yield Finding("seam", FAILED, reason)
         else:
             reason = (
                 "This observable is not holomorphic, so its average over complex z is not its "
-                "average over real x: write it without abs, conj, .real and jumps, or reweight."
+                f"average over real x: {remedies(record, 'avoid abs, conj, .real and jumps')}."
             )
             yield Finding("holomorphy", FAILED, reason)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cljax.analysis import epochs, jackknife
+from cljax.analysis.checks.advice import remedies
 from cljax.analysis.checks.check import Check
 from cljax.analysis.estimate import FAILED, Finding
 from cljax.records.record import Record
@@ -19,7 +20,7 @@ class Spreading(Check):
         sums = main.sums[Excursions].excursion[:, main.used]
         time = main.sums[Excursions].excursion_time[:, main.used]
         if limit is not None and not (norm := sums[-1].sum() / time[-1].sum()) < limit:
-            remedy = "compare with reweighting" if record.settings.cooling else "switch cooling on"
+            remedy = remedies(record) if record.settings.cooling else "switch cooling on"
             reason = (
                 f"The unitarity norm has grown to {norm:.2g}, so the links are far from SU(N), "
                 f"where the method goes wrong: {remedy}."
@@ -33,7 +34,6 @@ class Spreading(Check):
                 reason = (
                     f"{'The unitarity norm' if limit else 'The mean of y²'} went from "
                     f"{early.mean.real:.2g} to {late.mean.real:.2g} during the measurement, so the "
-                    "distribution is not stationary: use a longer t_therm, and if the change goes "
-                    "on, reweighting."
+                    f"distribution is not stationary: {remedies(record, 'use a longer t_therm')}."
                 )
                 yield Finding("unitarity" if limit else "stationarity", FAILED, reason)

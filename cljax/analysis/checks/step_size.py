@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cljax.analysis import jackknife
 from cljax.analysis.checks.check import Check
 from cljax.analysis.estimate import FAILED, INCONCLUSIVE, Estimate, Finding, in_errors
 from cljax.records.record import COMPANION, Record
@@ -46,12 +47,9 @@ def has_companion(record: Record) -> bool:
 def bias(record: Record, fine: Estimate, coarse: Estimate) -> Estimate:
     main, companion = record.main, record.ensembles[COMPANION]
     gain = (companion.dt / main.dt) ** (main.sampling.order or 1) - 1
+    gap = jackknife.gap(coarse, fine)
     with np.errstate(all="ignore"):
-        return Estimate(
-            (coarse.mean - fine.mean) / gain,
-            np.hypot(coarse.err_re, fine.err_re) / gain,
-            np.hypot(coarse.err_im, fine.err_im) / gain,
-        )
+        return Estimate(gap.mean / gain, gap.err_re / gain, gap.err_im / gain)
 
 
 def excessive_bias(record: Record, estimate: Estimate) -> Iterator[Finding]:

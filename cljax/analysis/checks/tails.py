@@ -5,14 +5,16 @@ exponential tail α is about ln(n/k), and for faster ones it is larger, on any s
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from cljax.analysis.checks.advice import remedies
 from cljax.analysis.checks.check import Check
-from cljax.analysis.estimate import FAILED, INCONCLUSIVE, Finding
-from cljax.records.record import Record
-from cljax.records.sums import DriftTail, ExcursionTail
+from cljax.analysis.estimate import FAILED, INCONCLUSIVE, Estimate, Finding
+from cljax.records.record import Record, Tally
+from cljax.records.sums import DriftTail, ExcursionTail, ObservableTails, PositionTail
 
 FEWEST_SAMPLES = 4096
 
@@ -53,6 +55,21 @@ class Tail(NamedTuple):
         is_slow = exponent * (1 + 2.5 / top**0.5) < min(8, 0.6 * math.log(total / top))
         return is_slow and self._reach(top) > top ** (0.5 / exponent)
 
+    def power(self, *tops: int) -> float | None:
+        """The exponent, from the first of `tops` that shows a power law."""
+        return next((self.exponent(top) for top in tops if self.is_power_law(top)), None)
+
+    @property
+    def carriers(self) -> float:
+        """How many samples carry the mean square: (Σ u²)² / Σ u⁴."""
+        squares = _centres(self.edges) ** 2
+        return float((self.counts @ squares) ** 2 / (self.counts @ squares**2))
+
+    def has_hump(self, top: int) -> bool:
+        """Whether the `top` samples thin out and then thicken again, as in a second well."""
+        counts = np.convolve(self.weighted[self._first_bin(top) :], np.ones(3), "full")[2:]
+        return bool(np.any(counts > 4 * np.minimum.accumulate(counts) + 8))
+
     def has_outliers(self) -> bool:
         """Whether the largest sample lies beyond what an exponential tail would allow."""
         return self._reach(32) > 1 + 15 / math.log(self.weighted.sum() / 32)
@@ -77,6 +94,11 @@ def excursion_tail(record: Record) -> Tail:
     return Tail(counts, counts, setup.constants.tail_edges, float(setup.frame.cutoffs[0]))
 
 
+def position_tail(record: Record, tally: Tally) -> Tail:
+    counts = tally.sums[PositionTail].position_counts
+    return Tail(counts, counts, record.setup.constants.tail_edges)
+
+
 class Tails(Check):
     reads = (DriftTail, ExcursionTail)
 
@@ -88,26 +110,82 @@ class Tails(Check):
                 "out a slowly falling tail: use more walkers or a longer t_measure."
             )
             return [Finding("drift_tail", INCONCLUSIVE, reason)]
-        found = _judged(drift, "drift_tail", "drift")
+        found = _judged(record, drift, "drift_tail", "drift")
         # Below the first cutoff, y is too small beside x to matter.
         if not found and excursion.counts[excursion.edges[:-1] >= 1].sum() >= FEWEST_SAMPLES:
-            return _judged(excursion, "excursion_tail", "distance from the real manifold")
+            return _judged(record, excursion, "excursion_tail", "distance from the real manifold")
         return found
 
 
-def _judged(tail: Tail, check: str, what: str) -> list[Finding]:
-    for top in (256, 64):
-        if tail.is_power_law(top):
-            reason = (
-                f"The distribution of the {what} has a power-law tail, so walkers reach poles or "
-                "infinity and the averages may be biased by an unknown amount: compare with "
-                "reweighting, or try a kernel."
-            )
-            return [Finding(check, FAILED, reason)]
+def _judged(record: Record, tail: Tail, check: str, what: str) -> list[Finding]:
+    if (exponent := tail.power(256, 64)) is not None:
+        reason = (
+            f"The {what} has a power-law tail of exponent {exponent:.1f}, so walkers reach poles "
+            f"or infinity and the average may be biased: {remedies(record, kernel=True)}."
+        )
+        # A run from before the witness keeps the verdict that it had.
+        return [Finding(check, FAILED if record.setup.predates else INCONCLUSIVE, reason)]
     if tail.is_power_law(16) or tail.has_outliers():
         reason = (
             f"A few samples of the {what} lie far beyond the rest, which may be the start of a "
-            "power-law tail and its bias: use more walkers to tell, or compare with reweighting."
+            f"power-law tail and its bias: {remedies(record, 'use more walkers to tell')}."
         )
         return [Finding(check, INCONCLUSIVE, reason)]
     return []
+
+
+class PositionTails(Check):
+    reads = (PositionTail,)
+
+    def of_run(self, record: Record) -> Iterator[Finding]:
+        if (exponent := power_in_x(record, record.main)) is not None:
+            reason = (
+                f"Re z has a power-law tail of exponent {exponent:.1f}, whose far end no run has "
+                "the time to fill: change to a variable in which the weight falls faster."
+            )
+            yield Finding("position_tail", INCONCLUSIVE, reason)
+
+
+def power_in_x(record: Record, tally: Tally) -> float | None:
+    """A run cuts the end of such a tail off, so scouts look there, and this at its middle too."""
+    if (terrain := record.setup.terrain) is not None and terrain.power is not None:
+        return terrain.power - 1
+    if PositionTail not in tally.sums:
+        return None
+    tail = position_tail(record, tally)
+    top = max(32, int(tail.weighted.sum() / 100))
+    if tail.weighted.sum() < 50 * top or tail.has_hump(top):
+        return None
+    return tail.power(top, 256, 32)
+
+
+class ObservableTail(Check):
+    reads = (ObservableTails,)
+
+    def of_estimate(self, record: Record, name: str, estimate: Estimate) -> Iterator[Finding]:
+        fluctuates = np.any(estimate.error > record.rounding * np.abs(estimate.mean))
+        if fluctuates and (exponent := power_in_observable(record, record.main, name)) is not None:
+            reason = (
+                f"This observable has a tail of exponent {exponent:.1f}, too heavy for an error "
+                "bar, and its rarest values are missing: choose a milder one, or use more walkers."
+            )
+            yield Finding("observable_tail", INCONCLUSIVE, reason)
+        elif (terrain := record.setup.terrain) is not None:
+            missed = terrain.outskirts.outskirts[record.subject.columns(name)]
+            if np.any(missed > 3 * estimate.error + record.rounding * np.abs(estimate.mean)):
+                reason = (
+                    "This observable grows faster than the weight falls where no walker comes, so "
+                    "the average misses those places, and may diverge: choose a milder one."
+                )
+                yield Finding("observable_tail", INCONCLUSIVE, reason)
+
+
+def power_in_observable(record: Record, tally: Tally, name: str) -> float | None:
+    """The exponent, if it is too low for a variance and a few samples indeed carry that."""
+    row = list(record.subject.shapes).index(name)
+    counts = tally.sums[ObservableTails].deviation_counts[row].astype(float)
+    tail, top = Tail(counts, counts, record.setup.constants.tail_edges), counts.sum() / 25
+    if top < 8 or tail.carriers > 20:
+        return None
+    exponent = tail.exponent(int(np.clip(top, 24, 256)))
+    return exponent if exponent < 2 else None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cljax.common.settings import Settings
-from cljax.ensemble.accumulators import averages, identities, spread, steps
+from cljax.ensemble.accumulators import averages, identities, spread, steps, tails
 from cljax.ensemble.accumulators.accumulator import Accumulator
 from cljax.ensemble.shapes import walker_shapes
 from cljax.records.constants import Constants
@@ -14,20 +14,31 @@ from cljax.samplers.sampler import Sampler
 def accumulators_for(
     sampler: Sampler, settings: Settings, traits: Traits, constants: Constants
 ) -> Iterator[Accumulator]:
-    model, space = sampler.model, sampler.model.space
-    yield averages.AverageAccumulator(model)
+    model, space, shapes = sampler.model, sampler.model.space, walker_shapes(sampler)
+    is_complex = sampler.sampling.is_complex
+    period = space.period if is_complex and traits.fourier is not None else None
+    yield (plain := averages.AverageAccumulator(model))
     yield steps.StepAccumulator()
     yield steps.ResolutionAccumulator()
-    if walker_shapes(sampler).info.accepted is not None:
+    if shapes.info.accepted is not None:
         yield steps.AcceptanceAccumulator()
-    if not sampler.sampling.is_complex:
+    if shapes.weight.log_weight is not None:
+        yield steps.ImportanceAccumulator()
+    if period is not None:
+        yield averages.ModeAccumulator(period)
+    if not settings.checks:
         return
-    if space.period is not None and traits.fourier is not None:
-        yield averages.ModeAccumulator(space.period)
-    if settings.checks:
-        yield spread.DriftTailAccumulator(constants)
-        yield spread.ExcursionTailAccumulator(constants)
-        yield spread.ExcursionAccumulator()
-        yield identities.IdentityAccumulator(model, settings.second_boundary_term)
-        if space.is_flat:
-            yield spread.DensityAccumulator()
+    yield spread.LandmarkAccumulator(space)
+    yield tails.ObservableTailAccumulator(plain, constants)
+    if not space.is_compact:
+        yield tails.PositionTailAccumulator(constants)
+    if not is_complex:
+        return
+    yield tails.DriftTailAccumulator(constants)
+    yield tails.ExcursionTailAccumulator(constants)
+    yield spread.ExcursionAccumulator()
+    yield identities.IdentityAccumulator(model, settings.second_boundary_term)
+    if period is not None:
+        yield identities.ModeIdentityAccumulator(model, period)
+    if space.is_flat:
+        yield spread.DensityAccumulator()

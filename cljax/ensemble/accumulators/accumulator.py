@@ -12,9 +12,9 @@ from jax import Array
 
 from cljax.arithmetic import over_walkers
 from cljax.records.sums import BATCHES, Sums
+from cljax.records.traits import Frame
 from cljax.samplers.sampler import Conditions, Info, Sampler, Weight
 
-INTERVAL = 16  # steps between samples; their noise is drawn at once
 ROUND = 4  # intervals between the samples of costly accumulators
 
 
@@ -26,7 +26,6 @@ class Sample:
         info: Summed over the steps since the last sample.
         span: The number of steps that the sample stands for.
         first: The index of the block's first walker in its ensemble.
-        cutoffs, window: Those of the run's `Frame`.
         signs: Draws two arrays of ±1 in the space's tangent shape.
     """
 
@@ -38,15 +37,15 @@ class Sample:
     span: Array
     first: Array
     at: Conditions
-    cutoffs: Array
-    window: Array
+    frame: Frame
     signs: Callable[[], list[Array]]
 
     @functools.cached_property
     def time(self) -> Array:
         """The Langevin time that each walker's sample stands for, in units of dt."""
         fraction = jnp.ones(len(self.alive)) if self.weight.time is None else self.weight.time
-        return fraction.astype(np.float64) * self.span
+        time = fraction.astype(np.float64) * self.span
+        return time if self.weight.importance is None else time * self.weight.importance
 
     @functools.cached_property
     def living_time(self) -> Array:
@@ -57,6 +56,13 @@ class Sample:
         """From the real manifold; 0 for a lost walker."""
         distance = over_walkers(self.sampler.model.space.excursion)(self.z)
         return jnp.where(self.alive, distance, 0).astype(np.float64)
+
+    @functools.cached_property
+    def offsets(self) -> Array:
+        """On an unbounded space, (x − usual x) / unit, of shape (components, walkers)."""
+        x = over_walkers(self.sampler.model.space.coordinates)(self.z).reshape(-1, len(self.alive))
+        usual, unit = (jnp.asarray(a)[:, None] for a in (self.frame.usual_x, self.frame.unit_x))
+        return (x - usual) / unit
 
     @functools.cached_property
     def batch(self) -> Array:
@@ -93,12 +99,17 @@ class Accumulator(Protocol):
     is_check: ClassVar[bool] = False
     is_costly: ClassVar[bool] = False
 
-    @abstractmethod
-    def zeros(self, walkers: int) -> Any:
-        """A pytree of running totals, for a block of that many walkers."""
+    @property
+    def source(self) -> "Accumulator":
+        """Whose totals `finish` gets."""
+        return self
 
-    @abstractmethod
-    def add(self, totals: Any, sample: Sample) -> Any: ...
+    def zeros(self, walkers: int) -> Any:
+        """A pytree of running totals, for a block of that many walkers. By default, none."""
+        return None
+
+    def add(self, totals: Any, sample: Sample) -> Any:
+        return totals
 
     @abstractmethod
     def finish(self, totals: Any, last: Sample) -> Sums:

@@ -18,10 +18,16 @@ from cljax.records.traits import FOURIER_MODES
 from cljax.theory.tracing import TracedModel
 
 
-class _Totals(NamedTuple):
+class WalkerSums(NamedTuple):
     time: Array
     weight: Array
     values: list[Array]
+
+    @property
+    def rows(self) -> Array:
+        """Time, weight and the columns, along the first axis."""
+        parts = [self.time.astype(complex), self.weight, *self.values]
+        return jnp.concatenate([part.reshape(-1, len(self.time)) for part in parts])
 
 
 @dataclass(frozen=True)
@@ -29,23 +35,35 @@ class AverageAccumulator(Accumulator):
     kind = Averages
     model: TracedModel
 
-    def zeros(self, walkers: int) -> _Totals:
+    def zeros(self, walkers: int) -> WalkerSums:
         values = [jnp.zeros((*shape, walkers), complex) for shape in self.model.shapes.values()]
-        return _Totals(jnp.zeros(walkers), jnp.zeros(walkers, complex), values)
+        return WalkerSums(jnp.zeros(walkers), jnp.zeros(walkers, complex), values)
 
-    def add(self, totals: _Totals, sample: Sample) -> _Totals:
-        def add_walker(totals: _Totals, z: Array, time: Array, phase: Array | None) -> _Totals:
+    def add(self, totals: WalkerSums, sample: Sample) -> WalkerSums:
+        def add_walker(
+            totals: WalkerSums, z: Array, time: Array, phase: Array | None
+        ) -> WalkerSums:
             weight = time.astype(complex) if phase is None else time * phase.astype(complex)
             observed = zip(totals.values, self.model.observe(z, sample.at.params), strict=True)
+            if phase is not None:  # beyond a wall an observable need not be defined
+                observed = ((total, jnp.where(weight == 0, 0, value)) for total, value in observed)  # type: ignore[assignment]
             values = [total + weight * value for total, value in observed]
-            return _Totals(totals.time + time, totals.weight + weight, values)
+            return WalkerSums(totals.time + time, totals.weight + weight, values)
 
         return over_walkers(add_walker)(totals, sample.z, sample.time, sample.weight.phase)
 
-    def finish(self, totals: _Totals, last: Sample) -> Averages:
-        columns = [last.by_batch(value.reshape(-1, value.shape[-1])) for value in totals.values]
-        time, weight = last.by_batch(totals.time), last.by_batch(totals.weight)
-        return Averages(time, weight, jnp.concatenate(columns, axis=1))
+    def finish(self, totals: WalkerSums, last: Sample) -> Averages:
+        sums = last.by_batch(totals.rows)  # all at once, which compiles far sooner
+        return Averages(sums[:, 0].real, sums[:, 1], sums[:, 2:])
+
+
+def unit_waves(z: Array, period: float) -> list[Array]:
+    """exp(±2πi z / period), for a block of single angles."""
+
+    def of_walker(z: Array) -> list[Array]:
+        return [jnp.exp(sign * 2j * np.pi / period * z.reshape(())) for sign in (1, -1)]
+
+    return computed_once(over_walkers(of_walker)(z))
 
 
 @dataclass(frozen=True)
@@ -59,16 +77,13 @@ class ModeAccumulator(Accumulator):
         return [jnp.zeros(walkers, complex) for _ in FOURIER_MODES]
 
     def add(self, totals: list[Array], sample: Sample) -> list[Array]:
-        def unit_waves(z: Array) -> list[Array]:
-            return [jnp.exp(sign * 2j * np.pi / self.period * z.reshape(())) for sign in (1, -1)]
-
         def add_walker(totals: list[Array], waves: list[Array], time: Array) -> list[Array]:
             modes = (waves[int(k < 0)] ** abs(int(k)) for k in FOURIER_MODES)
             weight = time.astype(complex)
             return [total + weight * mode for total, mode in zip(totals, modes, strict=True)]
 
-        waves = computed_once(over_walkers(unit_waves)(sample.z))
+        waves = unit_waves(sample.z, self.period)
         return over_walkers(add_walker)(totals, waves, sample.time)
 
     def finish(self, totals: list[Array], last: Sample) -> Modes:
-        return Modes(jnp.stack([last.by_batch(total) for total in totals], axis=1))
+        return Modes(last.by_batch(jnp.stack(totals)))

@@ -1,15 +1,19 @@
 """Boundary terms, by the distance from the real manifold, and Schwinger–Dyson residuals."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from cljax.arithmetic import over_walkers
+from cljax.backend.fusion import computed_once
 from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
-from cljax.records.sums import BATCHES, Identities
-from cljax.records.traits import SHELLS
+from cljax.ensemble.accumulators.averages import unit_waves
+from cljax.records.sums import BATCHES, Identities, ModeIdentities
+from cljax.records.traits import FOURIER_MODES, SHELLS
 from cljax.samplers.drift import Force, action_and_drift
 from cljax.samplers.identities import dyson_residual, langevin_operator
 from cljax.samplers.kernels import kernel_of
@@ -53,16 +57,12 @@ class IdentityAccumulator(Accumulator):
 
     def add(self, totals: _Totals, sample: Sample) -> _Totals:
         time = sample.living_time
-        place = sample.batch, jnp.sum(sample.distance > sample.cutoffs[:-1, None], axis=0)
+        place = _batch_and_shell(sample)
         terms = over_walkers(lambda *walker: self._terms(sample, *walker))(
             sample.z, sample.weight.force, sample.signs()
         )
 
-        def added(total: Array, index: tuple[Array, ...], parts: list[Array]) -> Array:
-            columns = jnp.concatenate([part.reshape(-1, len(time)) for part in parts])
-            weighted = jnp.where(time > 0, columns.astype(complex) * time, 0).T
-            return total.at[index].add(weighted, mode="promise_in_bounds")
-
+        added = partial(_added, time)
         second, dyson = totals.second_boundary, totals.dyson
         return _Totals(
             totals.shell_time.at[place].add(time, mode="promise_in_bounds"),
@@ -96,3 +96,48 @@ class IdentityAccumulator(Accumulator):
             drift = force.drift if force.factor is None else drift_at(z)
             terms.dyson.extend(dyson_residual(observe, z, drift))
         return terms
+
+
+@dataclass(frozen=True)
+class ModeIdentityAccumulator(Accumulator):
+    """L exp(ikz) = ik (ik + K) exp(ikz), which is also ik times its Schwinger–Dyson residual."""
+
+    kind, is_check, is_costly = ModeIdentities, True, True
+    model: TracedModel
+    period: float
+
+    def zeros(self, walkers: int) -> Array:
+        return jnp.zeros((BATCHES, SHELLS, len(FOURIER_MODES)), complex)
+
+    def add(self, totals: Array, sample: Sample) -> Array:
+        def of_walker(force: Force, z: Array, waves: list[Array], time: Array) -> Array:
+            is_plain = force.factor is None
+            drift = (
+                force.drift if is_plain else action_and_drift(self.model, z, sample.at.params)[1]
+            )
+            # By squaring, all at once: 16 separate powers would take long to compile.
+            power, modes = jnp.where(FOURIER_MODES > 0, waves[0], waves[1]), time.astype(complex)
+            for bit in (1, 2, 4, 8):
+                modes = jnp.where(np.abs(FOURIER_MODES) & bit, modes * power, modes)
+                power = power**2
+            rates = 2j * np.pi / self.period * FOURIER_MODES
+            return jnp.where(time > 0, rates * (rates + drift.reshape(())) * modes, 0)
+
+        waves = unit_waves(sample.z, self.period)
+        terms = over_walkers(of_walker)(sample.weight.force, sample.z, waves, sample.living_time)
+        return totals.at[_batch_and_shell(sample)].add(
+            computed_once(terms).T, mode="promise_in_bounds"
+        )
+
+    def finish(self, totals: Array, last: Sample) -> ModeIdentities:
+        return ModeIdentities(totals)
+
+
+def _batch_and_shell(sample: Sample) -> tuple[Array, Array]:
+    return sample.batch, jnp.sum(sample.distance > sample.frame.cutoffs[:-1, None], axis=0)
+
+
+def _added(time: Array, total: Array, index: tuple[Array, ...], parts: list[Array]) -> Array:
+    columns = jnp.concatenate([part.reshape(-1, len(time)) for part in parts])
+    weighted = jnp.where(time > 0, columns.astype(complex) * time, 0).T
+    return total.at[index].add(weighted, mode="promise_in_bounds")

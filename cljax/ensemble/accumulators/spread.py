@@ -1,57 +1,61 @@
-"""Where the walkers are: the tails of the drift and of y, the mean of y², and P(x, y)."""
+"""Where the walkers are: the mean of y², landmarks such as x and S, and P(x, y)."""
 
 from dataclasses import dataclass
 
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from cljax.arithmetic import over_walkers
-from cljax.ensemble.accumulators.accumulator import INTERVAL, ROUND, Accumulator, Sample
-from cljax.records.constants import Constants
-from cljax.records.sums import BATCHES, Density, DriftTail, Excursions, ExcursionTail
+from cljax.backend.fusion import computed_once
+from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
+from cljax.records.sums import BATCHES, Density, Excursions, Landmarks
+from cljax.spaces.space import Space
 
 _DENSITY_BINS = 64
-
-
-def _counted(counts: Array, constants: Constants, square: Array, weights: Array) -> Array:
-    bits = lax.bitcast_convert_type(square.astype(np.float32), np.int32)
-    bins = jnp.clip((bits >> constants.tail_shift) - constants.tail_offset, 0, len(counts) - 1)
-    return counts.at[bins].add(weights.astype(counts.dtype), mode="promise_in_bounds")
+_SINGLE_COMPONENTS = 8  # of a field, the others show in the mean and the mean square alone
 
 
 @dataclass(frozen=True)
-class DriftTailAccumulator(Accumulator):
-    kind, is_check = DriftTail, True
-    constants: Constants
+class LandmarkAccumulator(Accumulator):
+    kind, is_check, is_costly = Landmarks, True, True
+    space: Space
 
     def zeros(self, walkers: int) -> Array:
-        return jnp.zeros(self.constants.tail_bins, np.int32)
+        z = jax.ShapeDtypeStruct(self.space.shape, complex)
+        bearings = jax.eval_shape(self.space.bearings, z)
+        sizes = [b.size for b in bearings] if self.space.is_compact else [self.space.components]
+        rows = jax.eval_shape(_rows, jnp.zeros(1), [jnp.zeros((size, 1)) for size in sizes])
+        return jnp.zeros((BATCHES, len(rows) + 1))
 
-    def add(self, counts: Array, sample: Sample) -> Array:
-        square = over_walkers(lambda force: force.largest_square * sample.at.dt)(
-            sample.weight.force
-        )
-        return _counted(counts, self.constants, square, sample.alive & (sample.span > 0))
+    def add(self, totals: Array, sample: Sample) -> Array:
+        model, time, action = sample.sampler.model, sample.living_time, sample.weight.action
+        if action is None:
+            action = over_walkers(lambda z: model.action(z, sample.at.params).real)(sample.z)
+        if self.space.is_compact:
+            places = [b.reshape(-1, len(time)) for b in over_walkers(self.space.bearings)(sample.z)]
+        else:
+            places = [sample.offsets]
+        action, places = computed_once((action, places))
+        time = jnp.where(jnp.isfinite(action.real), time, 0)
+        rows = jnp.concatenate([_rows(action.real, places), jnp.ones((1, len(time)))])
+        return totals + sample.by_batch(computed_once(jnp.where(time > 0, rows * time, 0)))
 
-    def finish(self, counts: Array, last: Sample) -> DriftTail:
-        return DriftTail(counts.astype(np.int64))
+    def finish(self, totals: Array, last: Sample) -> Landmarks:
+        return Landmarks(totals[:, :-1], totals[:, -1])
 
 
-@dataclass(frozen=True)
-class ExcursionTailAccumulator(Accumulator):
-    kind, is_check, is_costly = ExcursionTail, True, True
-    constants: Constants
-
-    def zeros(self, walkers: int) -> Array:
-        return jnp.zeros(self.constants.tail_bins)
-
-    def add(self, counts: Array, sample: Sample) -> Array:
-        square = (sample.distance / sample.cutoffs[0]) ** 2
-        return _counted(counts, self.constants, square, sample.living_time / (INTERVAL * ROUND))
-
-    def finish(self, counts: Array, last: Sample) -> ExcursionTail:
-        return ExcursionTail(counts)
+def _rows(action: Array, places: list[Array]) -> Array:
+    """The landmarks along the first axis, from arrays of shape (elements, walkers)."""
+    rows = [action[None]]
+    if places:
+        rows.append(sum(jnp.mean(place**2, axis=0, keepdims=True) for place in places))  # type: ignore[arg-type]
+    for place in places:
+        single = place if len(place) <= _SINGLE_COMPONENTS else place[:2]
+        uniform = [jnp.mean(place, axis=0, keepdims=True)] * (len(place) > 1)
+        rows += [power for part in (single, *uniform) for power in (part, part**2)]
+    return jnp.concatenate(rows).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,7 @@ class DensityAccumulator(Accumulator):
         return jnp.zeros((_DENSITY_BINS, _DENSITY_BINS))
 
     def add(self, counts: Array, sample: Sample) -> Array:
-        z, window = sample.z.reshape(-1, len(sample.alive))[0], sample.window
+        z, window = sample.z.reshape(-1, len(sample.alive))[0], sample.frame.window
         x = (z.real - window[0]) / (window[1] - window[0])
         y = (z.imag - window[2]) / (window[3] - window[2])
         inside = (x >= 0) & (x < 1) & (y >= 0) & (y < 1)

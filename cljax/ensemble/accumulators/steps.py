@@ -1,14 +1,15 @@
-"""How the stepping goes: step control, acceptance, and whether floats can still resolve a step."""
+"""How the stepping goes: step control, acceptance, annealing, and whether floats resolve a step."""
 
 from dataclasses import dataclass
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.nn import logsumexp
 
 from cljax.arithmetic import over_walkers
 from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
-from cljax.records.sums import Acceptance, Resolution, Steps
+from cljax.records.sums import Acceptance, Importance, Resolution, Steps
 from cljax.samplers.drift import Force
 
 # Rounding adds the variance spacing²/12 to a step's 2 dt: at this spacing / √dt, a part in 10⁴.
@@ -47,14 +48,19 @@ class AcceptanceAccumulator(Accumulator):
 
 
 @dataclass(frozen=True)
+class ImportanceAccumulator(Accumulator):
+    kind = Importance
+
+    def finish(self, totals: None, last: Sample) -> Importance:
+        logs = jnp.where(last.alive, jnp.asarray(last.weight.log_weight, np.float64), -np.inf)
+        total, squares = logsumexp(jnp.stack([logs, 2 * logs]), axis=1)
+        least = jnp.where(last.alive, logs, np.inf).min()
+        return Importance(last.total(jnp.ones(())), total, squares, least)
+
+
+@dataclass(frozen=True)
 class ResolutionAccumulator(Accumulator):
     kind, is_check = Resolution, True
-
-    def zeros(self, walkers: int) -> None:
-        return None
-
-    def add(self, totals: None, sample: Sample) -> None:
-        return None
 
     def finish(self, totals: None, last: Sample) -> Resolution:
         def is_unresolved(z: Array, force: Force) -> Array:

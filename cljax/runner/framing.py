@@ -7,6 +7,7 @@ import numpy as np
 from cljax.records.traits import SHELLS, Frame
 from cljax.runner.point import Point
 from cljax.spaces.scatter import centre
+from cljax.theory.probes import has_valley
 
 _FLOW_POINTS = 24
 
@@ -26,6 +27,8 @@ def frame_around(point: Point, walkers: np.ndarray) -> Frame:
     if not space.is_compact:
         usual = np.median(space.coordinates(walkers), axis=0).ravel()
         unit = space.widths(walkers).ravel()
+        if has_valley(point.evaluate):  # the mean square of x must not change along it
+            usual, unit = np.zeros_like(usual), np.full_like(unit, unit.mean())
         frame = replace(frame, usual_x=usual, unit_x=np.where(unit > 0, unit, 1))
     if request.sampler.sampling.is_complex and space.is_flat and space.components == 1:
         return replace(frame, flow=_flow(point, window))

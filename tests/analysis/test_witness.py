@@ -180,6 +180,13 @@ def test_a_slow_mode_shows_though_it_is_not_measured():
     assert_agrees(found, 0.636728, error_below=0.03)
 
 
+def test_a_condensate_may_point_anywhere():
+    params = {"size": 4, "dimensions": 2, "m": 0, "lam": 0.2, "mu": 1.4}
+    result = cljax.run(models.bose_gas, params, key=1, walkers=32, observables=["density"])
+    assert result.record.setup.terrain.has_valley
+    assert not {"mixing", "dispersed"} & checks(result["density"])
+
+
 def test_walkers_may_wander_along_a_symmetry():
     def energy(z, p):
         return jnp.mean(jnp.cos(z - jnp.roll(z, 1, 0)) + jnp.cos(z - jnp.roll(z, 1, 1)))

@@ -74,3 +74,42 @@ def _replaced(equation: JaxprEqn, rule: Rule) -> JaxprEqn:
 
 def evaluated(closed: ClosedJaxpr, *arguments: Any) -> list[Array]:
     return jax.core.eval_jaxpr(closed.jaxpr, closed.consts, *jax.tree.leaves(arguments))
+
+
+def partly_evaluated(closed: ClosedJaxpr) -> Callable[..., list[Array]]:
+    """Evaluate the equations that need no argument, and return the others as a function.
+
+    One that makes an array larger stays: to repeat it is cheaper than to read its result.
+    """
+    known: dict[Any, Any] = dict(zip(closed.jaxpr.constvars, closed.consts, strict=True))
+    others = []
+    for equation in closed.jaxpr.eqns:
+        is_known = all(isinstance(var, Literal) or var in known for var in equation.invars)
+        if is_known and not equation.effects and _size(equation.outvars) <= _size(equation.invars):
+            _evaluate(equation, known)
+        else:
+            others.append(equation)
+
+    def rest(*arguments: Array) -> list[Array]:
+        values = known | dict(zip(closed.jaxpr.invars, arguments, strict=True))
+        for equation in others:
+            _evaluate(equation, values)
+        return _read(closed.jaxpr.outvars, values)
+
+    return rest
+
+
+def _size(variables: Sequence[Any]) -> int:
+    return max((var.aval.size for var in variables), default=1)
+
+
+def _read(variables: Sequence[Any], values: dict[Any, Any]) -> list[Any]:
+    return [var.val if isinstance(var, Literal) else values[var] for var in variables]
+
+
+def _evaluate(equation: JaxprEqn, values: dict[Any, Any]) -> None:
+    primitive = equation.primitive
+    params = primitive.get_bind_params(equation.params)
+    results = primitive.bind(*_read(equation.invars, values), **params)
+    results = results if primitive.multiple_results else [results]
+    values.update(zip(equation.outvars, results, strict=True))

@@ -64,20 +64,17 @@ class Sample:
         usual, unit = (jnp.asarray(a)[:, None] for a in (self.frame.usual_x, self.frame.unit_x))
         return (x - usual) / unit
 
-    @functools.cached_property
-    def batch(self) -> Array:
-        return (self._first_batch + jnp.arange(len(self.alive), dtype=np.int32)) % BATCHES
-
-    @property
-    def _first_batch(self) -> Array:
-        return (self.first % BATCHES).astype(np.int32)
-
     def by_batch(self, values: Array) -> Array:
         """Sums over the living walkers, from the shape (..., walkers) to (batches, ...)."""
         padding = [(0, 0)] * (values.ndim - 1) + [(0, -len(self.alive) % BATCHES)]
         kept = jnp.pad(jnp.where(self.alive, values, 0), padding)
         sums = kept.reshape(*values.shape[:-1], -1, BATCHES).sum(axis=-2)
-        return jnp.moveaxis(sums, -1, 0)[(jnp.arange(BATCHES) - self._first_batch) % BATCHES]
+        return self.in_batch_order(jnp.moveaxis(sums, -1, 0))
+
+    def in_batch_order(self, rows: Array) -> Array:
+        """From rows that begin with the batch of the block's first walker."""
+        order = (np.arange(BATCHES, dtype=np.uint32) - self.first) % BATCHES
+        return rows.at[order].get(mode="promise_in_bounds")
 
     def total(self, values: Array) -> Array:
         """The sum over the living walkers, in double precision."""

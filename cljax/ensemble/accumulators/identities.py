@@ -1,7 +1,6 @@
 """Boundary terms, by the distance from the real manifold, and Schwinger–Dyson residuals."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -12,23 +11,21 @@ from cljax.arithmetic import over_walkers
 from cljax.backend.fusion import computed_once
 from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
 from cljax.ensemble.accumulators.averages import unit_waves
-from cljax.records.sums import BATCHES, Identities, ModeIdentities
+from cljax.ensemble.accumulators.bins import Bins
+from cljax.records.sums import Identities, ModeIdentities
 from cljax.records.traits import FOURIER_MODES, SHELLS
 from cljax.samplers.drift import Force, action_and_drift
 from cljax.samplers.identities import dyson_residual, langevin_operator
 from cljax.samplers.kernels import kernel_of
 from cljax.theory.tracing import TracedModel
 
-
-class _Totals(NamedTuple):
-    shell_time: Array
-    boundary: Array
-    second_boundary: Array | None
-    dyson: Array | None
+_TIME_BINS = Bins(SHELLS, by_batch=True)
+_MODE_BINS = Bins(SHELLS, (len(FOURIER_MODES),), complex, by_batch=True)
+_Totals = tuple[Array, list[Array]]  # the time, and each kind of term that there is
 
 
 class _Terms(NamedTuple):
-    """One walker's, with an array for each observable."""
+    """One walker's, with an array for each observable, or none."""
 
     boundary: list[Array]
     second_boundary: list[Array]
@@ -46,33 +43,35 @@ class IdentityAccumulator(Accumulator):
         """On a group, cooling leaves only gauge-invariant identities."""
         return self.model.space.is_flat
 
+    @property
+    def _bins(self) -> Bins:
+        return Bins(SHELLS, (self.model.column_count,), complex, by_batch=True)
+
     def zeros(self, walkers: int) -> _Totals:
-        by_shell = jnp.zeros((BATCHES, SHELLS, self.model.column_count), complex)
-        return _Totals(
-            jnp.zeros((BATCHES, SHELLS)),
-            by_shell,
-            by_shell if self.has_second_term else None,
-            by_shell[:, 0] if self._has_dyson else None,
-        )
+        count = 1 + self.has_second_term + self._has_dyson
+        return _TIME_BINS.zeros(walkers), [self._bins.zeros(walkers)] * count
 
     def add(self, totals: _Totals, sample: Sample) -> _Totals:
-        time = sample.living_time
-        place = _batch_and_shell(sample)
+        time, shells = sample.living_time, _shells(sample)
+
+        def added(total: Array, parts: list[Array]) -> Array:
+            columns = jnp.concatenate([part.reshape(-1, len(time)) for part in parts])
+            return self._bins.add(total, shells, jnp.where(time > 0, columns * time, 0))
+
         terms = over_walkers(lambda *walker: self._terms(sample, *walker))(
             sample.z, sample.weight.force, sample.signs()
         )
-
-        added = partial(_added, time)
-        second, dyson = totals.second_boundary, totals.dyson
-        return _Totals(
-            totals.shell_time.at[place].add(time, mode="promise_in_bounds"),
-            added(totals.boundary, place, terms.boundary),
-            None if second is None else added(second, place, terms.second_boundary),
-            None if dyson is None else added(dyson, place[:1], terms.dyson),
-        )
+        times, sums = totals
+        return _TIME_BINS.add(times, shells, time), list(map(added, sums, filter(None, terms)))
 
     def finish(self, totals: _Totals, last: Sample) -> Identities:
-        return Identities(*totals)
+        sums = [self._bins.finish(total, last) for total in totals[1]]
+        return Identities(
+            _TIME_BINS.finish(totals[0], last),
+            sums[0],
+            sums[1] if self.has_second_term else None,
+            sums[-1].sum(axis=1) if self._has_dyson else None,
+        )
 
     def _terms(self, sample: Sample, z: Array, force: Force, signs: list[Array]) -> _Terms:
         model, space, params = self.model, self.model.space, sample.at.params
@@ -107,7 +106,7 @@ class ModeIdentityAccumulator(Accumulator):
     period: float
 
     def zeros(self, walkers: int) -> Array:
-        return jnp.zeros((BATCHES, SHELLS, len(FOURIER_MODES)), complex)
+        return _MODE_BINS.zeros(walkers)
 
     def add(self, totals: Array, sample: Sample) -> Array:
         def of_walker(force: Force, z: Array, waves: list[Array], time: Array) -> Array:
@@ -125,19 +124,11 @@ class ModeIdentityAccumulator(Accumulator):
 
         waves = unit_waves(sample.z, self.period)
         terms = over_walkers(of_walker)(sample.weight.force, sample.z, waves, sample.living_time)
-        return totals.at[_batch_and_shell(sample)].add(
-            computed_once(terms).T, mode="promise_in_bounds"
-        )
+        return _MODE_BINS.add(totals, _shells(sample), computed_once(terms))
 
     def finish(self, totals: Array, last: Sample) -> ModeIdentities:
-        return ModeIdentities(totals)
+        return ModeIdentities(_MODE_BINS.finish(totals, last))
 
 
-def _batch_and_shell(sample: Sample) -> tuple[Array, Array]:
-    return sample.batch, jnp.sum(sample.distance > sample.frame.cutoffs[:-1, None], axis=0)
-
-
-def _added(time: Array, total: Array, index: tuple[Array, ...], parts: list[Array]) -> Array:
-    columns = jnp.concatenate([part.reshape(-1, len(time)) for part in parts])
-    weighted = jnp.where(time > 0, columns.astype(complex) * time, 0).T
-    return total.at[index].add(weighted, mode="promise_in_bounds")
+def _shells(sample: Sample) -> Array:
+    return jnp.sum(sample.distance > sample.frame.cutoffs[:-1, None], axis=0, dtype=np.int32)

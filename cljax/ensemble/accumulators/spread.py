@@ -10,10 +10,12 @@ from jax import Array
 from cljax.arithmetic import over_walkers
 from cljax.backend.fusion import computed_once
 from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
+from cljax.ensemble.accumulators.bins import Bins
 from cljax.records.sums import BATCHES, Density, Excursions, Landmarks
 from cljax.spaces.space import Space
 
-_DENSITY_BINS = 64
+_SIDE = 64  # of the picture of P(x, y)
+_CELLS, _EXCURSIONS = Bins(_SIDE**2), Bins(1, (2,), by_batch=True)
 _SINGLE_COMPONENTS = 8  # of a field, the others show in the mean and the mean square alone
 
 
@@ -63,15 +65,15 @@ class ExcursionAccumulator(Accumulator):
     kind, is_check, is_costly = Excursions, True, True
 
     def zeros(self, walkers: int) -> Array:
-        return jnp.zeros((BATCHES, 2))
+        return _EXCURSIONS.zeros(walkers)
 
     def add(self, totals: Array, sample: Sample) -> Array:
         time = sample.living_time
-        terms = jnp.stack([time * sample.distance**2, time], axis=1)
-        return totals.at[sample.batch].add(terms, mode="promise_in_bounds")
+        terms = jnp.stack([time * sample.distance**2, time])
+        return _EXCURSIONS.add(totals, 0, terms)
 
     def finish(self, totals: Array, last: Sample) -> Excursions:
-        return Excursions(*totals.T)
+        return Excursions(*_EXCURSIONS.finish(totals, last)[:, 0].T)
 
 
 @dataclass(frozen=True)
@@ -79,16 +81,15 @@ class DensityAccumulator(Accumulator):
     kind, is_check, is_costly = Density, True, True
 
     def zeros(self, walkers: int) -> Array:
-        return jnp.zeros((_DENSITY_BINS, _DENSITY_BINS))
+        return _CELLS.zeros(walkers)
 
     def add(self, counts: Array, sample: Sample) -> Array:
         z, window = sample.z.reshape(-1, len(sample.alive))[0], sample.frame.window
         x = (z.real - window[0]) / (window[1] - window[0])
         y = (z.imag - window[2]) / (window[3] - window[2])
         inside = (x >= 0) & (x < 1) & (y >= 0) & (y < 1)
-        cell = tuple(jnp.where(inside, u * _DENSITY_BINS, 0).astype(np.int32) for u in (x, y))
-        weights = jnp.where(inside, sample.living_time, 0)
-        return counts.at[cell].add(weights, mode="promise_in_bounds")
+        row, column = (jnp.where(inside, u * _SIDE, 0).astype(np.int32) for u in (x, y))
+        return _CELLS.add(counts, row * _SIDE + column, jnp.where(inside, sample.living_time, 0))
 
     def finish(self, counts: Array, last: Sample) -> Density:
-        return Density(counts)
+        return Density(_CELLS.finish(counts, last).reshape(_SIDE, _SIDE))

@@ -1,6 +1,7 @@
 """Histograms of what may have a heavy tail: the drift, y, x and the observables."""
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 
 import jax
@@ -11,74 +12,75 @@ from jax import Array, lax
 from cljax.arithmetic import over_walkers
 from cljax.ensemble.accumulators.accumulator import ROUND, Accumulator, Sample
 from cljax.ensemble.accumulators.averages import AverageAccumulator, WalkerSums
+from cljax.ensemble.accumulators.bins import Bins
 from cljax.records.constants import Constants
-from cljax.records.sums import DriftTail, ExcursionTail, ObservableTails, PositionTail
+from cljax.records.sums import DriftTail, ExcursionTail, ObservableTails, PositionTail, Sums
 
 
-def _bins(constants: Constants, square: Array) -> Array:
+def _bin_of(constants: Constants, square: Array) -> Array:
     bits = lax.bitcast_convert_type(square.astype(np.float32), np.int32)
     return jnp.clip(
         (bits >> constants.tail_shift) - constants.tail_offset, 0, constants.tail_bins - 1
     )
 
 
-def _counted(counts: Array, constants: Constants, square: Array, weights: Array) -> Array:
-    weights = weights.astype(counts.dtype)
-    return counts.at[_bins(constants, square)].add(weights, mode="promise_in_bounds")
+@dataclass(frozen=True)
+class _TailAccumulator(Accumulator):
+    """A histogram of one square for each walker, by default weighted by time in samples."""
 
+    is_check = True
+    constants: Constants
 
-def _in_samples(sample: Sample) -> Array:
-    return sample.living_time / (sample.sampler.interval * ROUND)
+    @abstractmethod
+    def _squares(self, sample: Sample) -> Array: ...
+
+    def _weights(self, sample: Sample) -> Array:
+        return sample.living_time / (sample.sampler.interval * ROUND)
+
+    @property
+    def _bins(self) -> Bins:
+        return Bins(self.constants.tail_bins)
+
+    def zeros(self, walkers: int) -> Array:
+        return self._bins.zeros(walkers)
+
+    def add(self, counts: Array, sample: Sample) -> Array:
+        bins = _bin_of(self.constants, self._squares(sample))
+        return self._bins.add(counts, bins, self._weights(sample))
+
+    def finish(self, counts: Array, last: Sample) -> Sums:
+        return self.kind(self._bins.finish(counts, last))  # type: ignore[call-arg]
 
 
 @dataclass(frozen=True)
-class DriftTailAccumulator(Accumulator):
-    kind, is_check = DriftTail, True
-    constants: Constants
+class DriftTailAccumulator(_TailAccumulator):
+    kind = DriftTail
 
-    def zeros(self, walkers: int) -> Array:
-        return jnp.zeros(self.constants.tail_bins, np.int32)
+    def _squares(self, sample: Sample) -> Array:
+        return over_walkers(lambda force: force.largest_square * sample.at.dt)(sample.weight.force)
 
-    def add(self, counts: Array, sample: Sample) -> Array:
-        square = over_walkers(lambda force: force.largest_square * sample.at.dt)(
-            sample.weight.force
-        )
-        return _counted(counts, self.constants, square, sample.alive & (sample.span > 0))
+    def _weights(self, sample: Sample) -> Array:
+        return sample.alive & (sample.span > 0)
 
-    def finish(self, counts: Array, last: Sample) -> DriftTail:
-        return DriftTail(counts.astype(np.int64))
+    @property
+    def _bins(self) -> Bins:
+        return Bins(self.constants.tail_bins, dtype=np.int32)
 
 
 @dataclass(frozen=True)
-class ExcursionTailAccumulator(Accumulator):
-    kind, is_check, is_costly = ExcursionTail, True, True
-    constants: Constants
+class ExcursionTailAccumulator(_TailAccumulator):
+    kind, is_costly = ExcursionTail, True
 
-    def zeros(self, walkers: int) -> Array:
-        return jnp.zeros(self.constants.tail_bins)
-
-    def add(self, counts: Array, sample: Sample) -> Array:
-        square = (sample.distance / sample.frame.cutoffs[0]) ** 2
-        return _counted(counts, self.constants, square, _in_samples(sample))
-
-    def finish(self, counts: Array, last: Sample) -> ExcursionTail:
-        return ExcursionTail(counts)
+    def _squares(self, sample: Sample) -> Array:
+        return (sample.distance / sample.frame.cutoffs[0]) ** 2
 
 
 @dataclass(frozen=True)
-class PositionTailAccumulator(Accumulator):
-    kind, is_check, is_costly = PositionTail, True, True
-    constants: Constants
+class PositionTailAccumulator(_TailAccumulator):
+    kind, is_costly = PositionTail, True
 
-    def zeros(self, walkers: int) -> Array:
-        return jnp.zeros(self.constants.tail_bins)
-
-    def add(self, counts: Array, sample: Sample) -> Array:
-        square = jnp.max(sample.offsets**2, axis=0)
-        return _counted(counts, self.constants, square, _in_samples(sample))
-
-    def finish(self, counts: Array, last: Sample) -> PositionTail:
-        return PositionTail(counts)
+    def _squares(self, sample: Sample) -> Array:
+        return jnp.max(sample.offsets**2, axis=0)
 
 
 @dataclass(frozen=True)
@@ -100,10 +102,10 @@ class ObservableTailAccumulator(Accumulator):
         )
         deviations = totals.rows[2:] - usual * totals.weight
         squares = (deviations.real / unit) ** 2 + (deviations.imag / unit) ** 2
-        bins = _bins(self.constants, squares)
+        bins = _bin_of(self.constants, squares)
         if max(sizes) > 1:
             bins = jax.ops.segment_max(bins, np.repeat(range(len(sizes)), sizes), len(sizes))
-        counts = jnp.zeros((len(sizes), self.constants.tail_bins), np.int32)
-        place = np.arange(len(sizes))[:, None], bins
-        counts = counts.at[place].add(last.alive.astype(np.int32), mode="promise_in_bounds")
-        return ObservableTails(counts.astype(np.int64))
+        histograms = Bins(len(sizes) * self.constants.tail_bins, dtype=np.int32)
+        bins += self.constants.tail_bins * np.arange(len(sizes), dtype=np.int32)[:, None]
+        counts = histograms.add(histograms.zeros(len(last.alive)), bins, last.alive)
+        return ObservableTails(histograms.finish(counts, last).reshape(len(sizes), -1))

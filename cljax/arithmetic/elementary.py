@@ -119,7 +119,6 @@ def sinhcosh(x: Array) -> tuple[Array, Array]:
     return odd * cosh + even * sinh, even * cosh + odd * sinh
 
 
-@jax.jit
 def sinhcosh_of_sum(a: Array, b: Array) -> tuple[Array, Array]:
     """`sinhcosh(a + b)`, sharing the series with `sinhcosh(a)`. Only the sum can overflow."""
     (k_a, sinh_a, cosh_a), (k_b, sinh_b, cosh_b) = _octaves(a), _octaves(b)

@@ -1,7 +1,7 @@
 """Compile a function for one device."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -10,20 +10,26 @@ from cljax.backend import callbacks, jaxprs, lapack
 from cljax.backend.scope import double_precision
 from cljax.system import signals
 
+_UNWANTED_PASSES = (
+    "cpu-parallel-task-assigner",  # its threads would fight ours, which already fill the cores
+    "cse_barrier_expander",  # JAX 0.10 would drop our barriers before the fusion that they steer
+    "while-loop-invariant-code-motion",  # `fusion.hoisted` does that, and compiles far sooner
+)
 _CPU_OPTIONS: dict[str, Any] = {
-    # Threads over blocks fill the cores; XLA's own, inside a block, would only fight them. And
-    # JAX 0.10 would drop our optimization barriers before the fusion that they are meant to steer.
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
+    "xla_disable_hlo_passes": ",".join(_UNWANTED_PASSES),
     "xla_cpu_multi_thread_eigen": False,  # an FFT on many threads can deadlock as LAPACK does
     "xla_cpu_prefer_vector_width": 512,
 }
+_GPU_OPTIONS: dict[str, Any] = {}
 
 
 def compile_for(device: jax.Device, function: Callable[..., Any], *example: Any) -> Any:
-    """`function`, for arguments with the shapes and types of `example`.
+    """`function`, for arguments with the shapes and types of `example`."""
+    return signals.result_of(begin_compiling(device, function, *example))
 
-    The work is done on another thread, so that this one can answer a signal.
-    """
+
+def begin_compiling(device: jax.Device, function: Callable[..., Any], *example: Any) -> Future[Any]:
+    """On another thread, so that this one can answer a signal, or begin the next."""
     sharding = jax.sharding.SingleDeviceSharding(device)
     shapes = jax.tree.map(
         lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype, sharding=sharding), example
@@ -31,14 +37,14 @@ def compile_for(device: jax.Device, function: Callable[..., Any], *example: Any)
     pool = ThreadPoolExecutor(1)
     future = pool.submit(_compile, device, function, shapes)
     pool.shutdown(wait=False)
-    return signals.result_of(future)
+    return future
 
 
 def _compile(device: jax.Device, function: Callable[..., Any], shapes: Any) -> Any:
     with double_precision(), jax.default_device(device):
         traced = jax.jit(function).trace(*shapes)
         if device.platform != "cpu":
-            return traced.lower().compile()
+            return traced.lower().compile(_GPU_OPTIONS)
         closed, structure = traced.jaxpr, jax.tree.structure(traced.out_info)
         if (safe := jaxprs.rewritten(closed, lapack.in_small_batches)) is not closed:
             traced = jax.jit(

@@ -1,5 +1,6 @@
 """The compiled loop: blocks of walkers run one segment, and return their sums."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from cljax.ensemble.shapes import walker_shapes
 from cljax.records.traits import Frame
 from cljax.samplers.sampler import Conditions, Info, Stage, Walker, Weight
 
-GPU_TURNS = 4  # an interval is unrolled into this many
+_ZERO = np.int32(0)
 
 
 class Seat(NamedTuple):
@@ -77,6 +78,10 @@ class _Carry(NamedTuple):
     totals: list[Any]
 
 
+_Step = Callable[[Array, Array, Walker, Info], tuple[Walker, Info]]
+_State = tuple[_Carry, list[Any]]  # with the totals of the costly accumulators
+
+
 def start_blocks(program: Program, z: Array, normals: Array, seats: Seat) -> Walker:
     """The sampler's `init`, with blocks along the first axis and walkers along the last."""
 
@@ -111,8 +116,7 @@ class _Segment:
         self.interval, self.at = self.sampler.interval, seat.at._replace(stage=order.stage)
         self.frequent = [each for each in self.accumulators if not each.is_costly]
         self.costly = [each for each in self.accumulators if each.is_costly]
-        self.indices = seat.first + jnp.arange(self.size, dtype=np.uint32)
-        self.shapes = walker_shapes(self.sampler)
+        self.shapes, self.fused = walker_shapes(self.sampler), program.fused_steps
 
     def run(self, walker: Walker) -> tuple[Walker, Report]:
         weight = jax.tree.map(
@@ -121,7 +125,7 @@ class _Segment:
         carry = _Carry(walker, weight, [each.zeros(self.size) for each in self.frequent])
         costly = [each.zeros(self.size) for each in self.costly]
         rounds = _ceil_div(self.bounds.steps, self.interval * ROUND)
-        carry, costly = lax.fori_loop(np.int32(0), rounds, self._round, (carry, costly))
+        carry, costly = lax.fori_loop(_ZERO, rounds, self._round(carry, costly), (carry, costly))
 
         last = self._sample(carry.walker.z, carry.weight, Info(), rounds, 0)
         totals = dict(zip(self.frequent + self.costly, carry.totals + costly, strict=True))
@@ -132,50 +136,91 @@ class _Segment:
         glimpse = jax.tree.map(lambda array: array[..., : self.glimpse], glimpse)
         return carry.walker, Report(sums, last.alive.sum(), glimpse)
 
-    def _round(self, index: Array, state: tuple[_Carry, list[Any]]) -> tuple[_Carry, list[Any]]:
-        carry, costly = state
-        last = jnp.minimum((index + 1) * ROUND, _ceil_div(self.bounds.steps, self.interval))
-        carry = lax.fori_loop(index * ROUND, last, self._interval, carry)
+    def _round(self, carry: _Carry, costly: list[Any]) -> Callable[[Array, _State], _State]:
+        """The body of the outermost loop, for states like this one."""
+        normal = jax.ShapeDtypeStruct((*self.sampler.noise_shape, self.size), np.float32)
+        step = fusion.hoisted(self._step, _ZERO, normal, carry.walker, self._no_info)
+        steps = partial(self._steps_on_cpu if self.on_cpu else self._steps_on_gpu, step)
+        measure = fusion.hoisted(self._measure, _ZERO, carry, self._no_info)
+        check = fusion.hoisted(self._check, _ZERO, carry, costly)
 
-        def check(_: Array, totals: list[Any]) -> list[Any]:
-            sample = self._sample(
-                carry.walker.z, carry.weight, Info(), index, self.interval * ROUND
+        def interval(index: Array, carry: _Carry) -> _Carry:
+            walker, info = steps(index, carry.walker)
+            return measure(index, carry._replace(walker=walker), info)
+
+        def one_round(index: Array, state: _State) -> _State:
+            (carry, costly), first = state, index * ROUND
+            left = _ceil_div(self.bounds.steps, self.interval) - first
+            # On a GPU a loop of unknown length would wait for the host at every turn.
+            count = jnp.minimum(ROUND, left) if self.on_cpu else ROUND
+            carry = _repeated(count, lambda n, now: interval(first + n, now), carry)
+            # A loop of no or one turn is a branch that updates the totals in place.
+            return carry, costly and lax.fori_loop(
+                _ZERO, self.bounds.checking, lambda _, totals: check(index, carry, totals), costly
             )
-            return [
-                each.add(total, sample) for each, total in zip(self.costly, totals, strict=True)
-            ]
 
-        # A loop of no or one turn is a branch that updates the totals in place.
-        return carry, costly and lax.fori_loop(np.int32(0), self.bounds.checking, check, costly)
+        return one_round
 
-    def _interval(self, index: Array, carry: _Carry) -> _Carry:
-        span = self._span(index, self.interval)
-        walker, info = self._steps(index, span, carry.walker)
-        walker = walker._replace(z=self._only_if(span > 0, self._settled(walker.z), walker.z))
+    def _steps_on_cpu(self, step: _Step, index: Array, walker: Walker) -> tuple[Walker, Info]:
+        """An interval's noise is drawn at once, and its steps are taken one by one."""
+        pairs = self._noise(index, self.interval // 2)
+
+        def turn(n: Array, state: tuple[Walker, Info]) -> tuple[Walker, Info]:
+            pair = pairs[n // 2]
+            normal = jnp.where(n % 2 == 0, pair.real, pair.imag)
+            return step(index * self.interval + n.astype(np.int32), normal, *state)
+
+        span = self._span(index, self.interval).astype(np.uint32)
+        return lax.fori_loop(np.uint32(0), span, turn, (walker, self._no_info))
+
+    def _steps_on_gpu(self, step: _Step, index: Array, walker: Walker) -> tuple[Walker, Info]:
+        """A few steps and their noise make one kernel, with the walkers in registers."""
+        fused, step = self.fused, jax.jit(step)
+
+        def turn(n: Array, state: tuple[Walker, Info]) -> tuple[Walker, Info]:
+            first = index * self.interval + n * fused
+            pairs = [self._noise(first // 2 + k) for k in range(_ceil_div(fused, 2))]
+            normals = [part for pair in pairs for part in (pair.real, pair.imag)]
+            if fused == 1:
+                normals = [jnp.where(first % 2 == 0, normals[0], normals[1])]
+            is_due = first + np.arange(fused) < self.order.steps
+            for k, normal in enumerate(normals):
+                state = self._only_if(is_due[k], step(first + k, normal, *state), state)
+            return state
+
+        return _repeated(self.interval // fused, turn, (walker, self._no_info))
+
+    def _noise(self, index: Array, *count: int) -> Array:
+        """For pair number `index` of steps, or for that stretch of `count` pairs."""
+        shape = (*count, *self.sampler.noise_shape)
+        return noise.normal_pairs(self.order.key, self._indices, index, shape)
+
+    def _step(
+        self, number: Array, normal: Array, walker: Walker, info: Info
+    ) -> tuple[Walker, Info]:
+        moved, more = self.sampler.steps(over_walkers, walker, normal, self._after(number + 1))
+        return moved, jax.tree.map(jnp.add, info, more)
+
+    def _measure(self, index: Array, carry: _Carry, info: Info) -> _Carry:
+        walker, is_due = carry.walker, self._span(index, self.interval) > 0
+        walker = walker._replace(z=self._only_if(is_due, self._settled(walker.z), walker.z))
         weight = over_walkers(partial(self.sampler.weight, at=self.at))(walker)
         z = over_walkers(self._marked_if_lost)(walker.z, weight)
         sample = self._sample(walker.z, weight, info, index, self.interval, alive=self._alive(z))
         pairs = zip(self.frequent, carry.totals, strict=True)
         return _Carry(walker._replace(z=z), weight, [each.add(t, sample) for each, t in pairs])
 
-    def _steps(self, index: Array, span: Array, walker: Walker) -> tuple[Walker, Info]:
-        shape = (self.interval // 2, *self.sampler.noise_shape)
-        normals = noise.normal_pairs(self.order.key, self.indices, index, shape)
+    def _check(self, index: Array, carry: _Carry, totals: list[Any]) -> list[Any]:
+        sample = self._sample(carry.walker.z, carry.weight, Info(), index, self.interval * ROUND)
+        return [each.add(total, sample) for each, total in zip(self.costly, totals, strict=True)]
 
-        def step(n: Array, state: tuple[Walker, Info]) -> tuple[Walker, Info]:
-            pair = normals[n // 2]
-            normal = jnp.where(n % 2 == 0, pair.real, pair.imag)
-            at = self._after(index * self.interval + n.astype(np.int32) + 1)
-            moved, info = self.sampler.steps(over_walkers, state[0], normal, at)
-            return self._only_if(n < span, (moved, jax.tree.map(jnp.add, state[1], info)), state)
+    @property
+    def _indices(self) -> Array:
+        return self.seat.first + jnp.arange(self.size, dtype=np.uint32)
 
-        start = walker, jax.tree.map(lambda _: jnp.zeros(self.size, np.float32), self.shapes.info)
-        if self.on_cpu:
-            return lax.fori_loop(np.uint32(0), span.astype(np.uint32), step, start)
-        # On a GPU a loop of unknown length would wait for the host at every turn.
-        counters = jnp.arange(self.interval, dtype=np.uint32)
-        unroll = max(1, self.interval // GPU_TURNS)
-        return lax.scan(lambda s, n: (step(n, s), None), start, counters, unroll=unroll)[0]
+    @property
+    def _no_info(self) -> Info:
+        return jax.tree.map(lambda _: jnp.zeros(self.size, np.float32), self.shapes.info)
 
     def _after(self, steps: Array) -> Conditions:
         progress = self.order.stage.progress + steps * self.order.pace
@@ -217,7 +262,7 @@ class _Segment:
             first=seat.first,
             at=self.at,
             frame=Frame(**seat.frame),
-            signs=partial(noise.random_signs, self.order.key, self.indices, index, shape),
+            signs=partial(noise.random_signs, self.order.key, self._indices, index, shape),
         )
 
     def _span(self, index: Array, length: int) -> Array:
@@ -229,5 +274,12 @@ class _Segment:
         return new if self.on_cpu else jax.tree.map(partial(jnp.where, is_due), new, old)
 
 
-def _ceil_div(a: Array, b: int) -> Array:
+def _ceil_div(a: Any, b: int) -> Any:
     return (a + b - 1) // b
+
+
+def _repeated(count: Any, body: Callable[[Any, Any], Any], state: Any) -> Any:
+    """`fori_loop` with a single counter; for a known `count`, JAX's own would keep two."""
+    return lax.while_loop(
+        lambda now: now[0] < count, lambda now: (now[0] + 1, body(*now)), (_ZERO, state)
+    )[1]

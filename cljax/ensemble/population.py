@@ -15,7 +15,7 @@ import numpy as np
 from cljax.ensemble import hosts
 from cljax.ensemble.devices import Devices
 from cljax.ensemble.loop import Glimpse, Report
-from cljax.ensemble.slabs import Block, Ensemble, Segment, Slab, compiled, slab_bytes
+from cljax.ensemble.slabs import Block, Ensemble, Segment, Slab, compiling, slab_bytes
 from cljax.records.checkpoint import Pieces
 from cljax.records.sums import Totals
 
@@ -45,9 +45,8 @@ class Population:
         self, groups: Sequence[Sequence[Ensemble]], devices: Devices, piece: int | None = None
     ) -> None:
         self.devices = devices
-        programs = dict.fromkeys(ensemble.program for group in groups for ensemble in group)
-        # Compile side by side.
-        list(devices.map(functools.partial(compiled, p, devices.members[0]) for p in programs))
+        for ensemble, device in itertools.product(itertools.chain(*groups), devices.members):
+            compiling(ensemble.program, device)  # side by side, before a slab waits for one
         self.slabs = list(_dealt_out(groups, devices, piece))
         self._rows = collections.defaultdict(list)
         for slab in self.slabs:

@@ -55,6 +55,12 @@ class Program:
         return max(16, min(1024, 2**14 // self.sampler.model.space.components))
 
     @property
+    def fused_steps(self) -> int:
+        """How many steps a GPU takes in one kernel. Those of a field need several kernels each."""
+        is_small = self.sampler.model.space.components == 1 and self.sampler.cost == 1
+        return min(self.sampler.interval, 4 if is_small else 1)
+
+    @property
     def first_epoch(self) -> int:
         """In steps: at least one round."""
         return max(32, self.sampler.interval * ROUND)

@@ -13,10 +13,10 @@ import numpy as np
 from cljax.ensemble.loop import Glimpse
 from cljax.ensemble.noise import subseed
 from cljax.ensemble.population import Harvest
+from cljax.ensemble.program import Program
 from cljax.ensemble.slabs import Ensemble, Segment
 from cljax.records.constants import CONSTANTS
 from cljax.records.sums import Averages, Steps
-from cljax.records.traits import Traits
 from cljax.runner.flights import ensemble_of
 from cljax.runner.point import Point
 from cljax.spaces.scatter import variances
@@ -63,13 +63,12 @@ def _is_travelling(pushes: np.ndarray) -> bool:
 class Pilot:
     """Adapts its step to the stiffness that it finds, until that settles."""
 
-    def __init__(self, point: Point, traits: Traits) -> None:
-        self.point, self.traits, self.space = point, traits, point.request.reference.space
-        self.walkers = max(8, min(256, 2**14 // self.space.components))
+    def __init__(self, point: Point, program: Program) -> None:
+        self.point, self.program, self.space = point, program, point.request.reference.space
+        self.walkers = point.request.pilot_walkers
         self.first_survey: Survey | None = None
         self.survey: Survey | None = None
         self.is_settled = False
-        self._program = point.program(traits, CONSTANTS, self.walkers)
         self._seed, self._rounds = subseed(point.seed, "pilot"), 0
         self._thicknesses: list[float] = []  # after each round
         self._growth = 16  # of the step, from one round to the next
@@ -124,8 +123,8 @@ class Pilot:
     def next_round(self) -> tuple[Ensemble, Segment]:
         seed = subseed(self._seed, self._rounds)
         at = self.point.conditions(self._dt, self._drift_limit)
-        ensemble = ensemble_of(self.point, self._program, seed, at, self._positions)
-        return ensemble, Segment(seed, min(_STEPS, self._program.longest_segment), checking=False)
+        ensemble = ensemble_of(self.point, self.program, seed, at, self._positions)
+        return ensemble, Segment(seed, min(_STEPS, self.program.longest_segment), checking=False)
 
     def absorb(self, segment: Segment, harvest: Harvest) -> None:
         self._rounds += 1

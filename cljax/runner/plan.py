@@ -24,9 +24,10 @@ from cljax.records.record import (
     Jump,
     Setup,
 )
-from cljax.records.sums import BATCHES, Averages, Importance, Landmarks, Sums
+from cljax.records.sums import Averages, Importance, Landmarks, Sums
 from cljax.records.terrain import Annealing, Terrain
 from cljax.runner.point import Point
+from cljax.runner.programs import Programs
 from cljax.runner.tuning import annealing_steps, broad_start
 from cljax.samplers.sampler import Conditions
 
@@ -36,9 +37,6 @@ RUNAWAY = (
     "dt, a kernel or reweighting."
 )
 
-# By the order: the companion's step over dt, and the main ensemble's walkers over its own. A
-# first-order bias grows less with the step, and takes more walkers to see.
-_COMPANIONS = {1: (8, 1), 2: (4, 4)}
 # The witness's work over the main ensemble's, and the steps that it takes at the least.
 _WITNESS_SHARE, _WITNESS_STEPS = 0.04, 128
 _RESIDENT_STEPS = 64
@@ -104,8 +102,8 @@ class Plan:
         request, terrain, main = self.point.request, self.setup.terrain, self._main()
         stored = {} if self.checkpoint is None else self.checkpoint.standings
         members = {MAIN: main}
-        if (order := request.sampler.sampling.order) is not None and self.settings.checks:
-            members[COMPANION] = self._companion(main, *_COMPANIONS[order])
+        if request.has_companion:
+            members[COMPANION] = self._companion(main)
         # An annealed run needs a witness only if that has the more walkers to find wells with.
         is_own_witness = main.heading and main.walkers >= request.witness_walkers
         if terrain and terrain.decay == "decays" and request.is_watched and not is_own_witness:
@@ -117,11 +115,15 @@ class Plan:
             members[DISPERSED] = self._dispersed(main)
         return members
 
+    @functools.cached_property
+    def _programs(self) -> Programs:
+        return Programs(self.point.request, self.setup.traits, self.setup.constants)
+
     def _main(self) -> Member:
         point, setup, settings = self.point, self.setup, self.settings
         terrain = setup.terrain if point.request.sampler.untuned else None
         main = Member(
-            point.program(setup.traits, setup.constants),
+            self._programs.main,
             point.conditions(
                 settings.dt, setup.constants.drift_limit, terrain.annealing if terrain else None
             ),
@@ -139,15 +141,15 @@ class Plan:
         has_time = step_count(settings.t_therm, settings.dt) > 1
         return main._replace(start=self._broadly(terrain.annealing), heading=int(has_time))
 
-    def _companion(self, main: Member, factor: int, share: int) -> Member:
-        setup, dt = self.setup, factor * main.dt
-        walkers = max(main.walkers // share, min(main.walkers, BATCHES))
+    def _companion(self, main: Member) -> Member:
+        walkers = self.point.request.companion_walkers
+        dt = main.dt * (8 if main.program.sampler.sampling.order == 1 else 4)
         if self.checkpoint is not None:
             dt = self.checkpoint.record.ensembles[COMPANION].dt
             walkers = self.checkpoint.standings[COMPANION].arrays[0].shape[-1]
         return main._replace(
-            program=self.point.program(setup.traits, setup.constants, walkers),
-            at=self.point.conditions(dt, setup.constants.drift_limit),
+            program=self._programs.companion(walkers),
+            at=self.point.conditions(dt, self.setup.constants.drift_limit),
             walkers=walkers,
             dt=dt,
             start=self._taking_turns(self.start, dt),
@@ -158,7 +160,7 @@ class Plan:
         """Its work follows that of the main ensemble, so that its error bar does."""
         point, setup, annealing = self.point, self.setup, terrain.annealing
         walkers = point.request.witness_walkers
-        program = point.exact_program(setup.traits, setup.constants, walkers)
+        program = self._programs.witness
         cost, dt = walkers * program.sampler.cost, float(annealing.tuned_dt)
         rate = _WITNESS_SHARE * main.walkers * main.program.sampler.cost / main.dt / cost
         free = _FREE_WORK / cost / program.sampler.model.heft
@@ -180,7 +182,7 @@ class Plan:
         """Two ways to find wells that annealing misses: one for each fate of its weights."""
         walkers = self.point.request.scout_walkers
         resident = annealed._replace(
-            program=self.point.exact_program(self.setup.traits, self.setup.constants, walkers),
+            program=self._programs.scouts,
             walkers=walkers,
             t_therm=_RESIDENT_STEPS * annealed.dt,
             t_measure=_RESIDENT_STEPS * annealed.dt,
@@ -195,7 +197,7 @@ class Plan:
     def _dispersed(self, main: Member) -> Member:
         setup, walkers = self.setup, self.point.request.dispersed_walkers
         return main._replace(
-            program=self.point.program(setup.traits, setup.constants, walkers, checking=True),
+            program=self._programs.small,
             walkers=walkers,
             t_measure=min(main.t_measure, setup.default_t_measure) / 4,
             start=self._taking_turns(self.far_starts.get(DISPERSED), main.dt),

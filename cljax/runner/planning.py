@@ -19,6 +19,7 @@ from cljax.runner.framing import frame_around
 from cljax.runner.pilot import Pilot
 from cljax.runner.plan import RUNAWAY, Plan, TooLong, no_answer
 from cljax.runner.point import Point
+from cljax.runner.programs import Programs
 from cljax.runner.scouts import Scouts
 from cljax.runner.strays import Strays
 from cljax.runner.tuning import annealing_steps, spread_out
@@ -88,9 +89,11 @@ class _Draft:
         self.point, self.request, self.traits = point, point.request, point.probe()
         self.checkpoint = earlier if isinstance(earlier, Checkpoint) else None
         self.earlier = earlier.record.setup if isinstance(earlier, Checkpoint) else earlier
-        is_tuned = bool(self.request.sampler.untuned)
-        self.pilot = None if is_tuned else Pilot(point, self.traits)
-        self.scouts = Scouts(point, self.traits) if is_tuned or self.request.is_watched else None
+        programs, is_tuned = Programs(self.request, self.traits), bool(self.request.sampler.untuned)
+        programs.begin_compiling()
+        self.pilot = None if is_tuned else Pilot(point, programs.small)
+        is_scouted = is_tuned or self.request.is_watched
+        self.scouts = Scouts(point, programs.scouts) if is_scouted else None
         self.strays: Strays | None = None
 
     def send_strays(self) -> Strays | None:

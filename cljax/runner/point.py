@@ -11,16 +11,12 @@ import cljax
 from cljax.common.inputs import Params
 from cljax.common.settings import Settings
 from cljax.ensemble import noise
-from cljax.ensemble.accumulators import accumulators_for
-from cljax.ensemble.accumulators.accumulator import Accumulator
-from cljax.ensemble.program import Program
 from cljax.records import comparison
-from cljax.records.constants import Constants
 from cljax.records.record import Subject
 from cljax.records.terrain import Annealing
 from cljax.records.traits import Frame, Traits
 from cljax.runner.request import Request
-from cljax.samplers.sampler import Conditions, Sampler
+from cljax.samplers.sampler import Conditions
 from cljax.theory.evaluation import Evaluator
 from cljax.theory.identity import identify
 from cljax.theory.probes import check_gauge_invariance, probe
@@ -69,45 +65,6 @@ class Point:
         if gauge is not None and self.request.sampler.stabilisers:
             check_gauge_invariance(self.evaluate, gauge)
         return traits
-
-    def program(
-        self,
-        traits: Traits,
-        constants: Constants,
-        walkers: int | None = None,
-        *,
-        checking: bool = False,
-    ) -> Program:
-        """For the main ensemble, or for that many `walkers` of its sampler beside it.
-
-        On a CPU these share it. Blocks are small there anyway, and a second compilation would cost
-        more than it saves.
-        """
-        request = self.request
-        program = self._unsized(request.sampler, traits, constants, *request.accumulators)
-        if walkers is None or request.devices.platform == "cpu":
-            return self._sized(program, request.walkers)
-        return self._sized(program if checking else program.without_checks(), walkers)
-
-    def exact_program(self, traits: Traits, constants: Constants, walkers: int) -> Program:
-        """For that many `walkers` of the exact sampler. On a CPU all share the witness's."""
-        request = self.request
-        if request.sampler == request.exact_sampler:
-            return self.program(traits, constants, walkers, checking=True)
-        program = self._unsized(request.exact_sampler, traits, constants)
-        return self._sized(
-            program, request.witness_walkers if program.platform == "cpu" else walkers
-        )
-
-    def _unsized(
-        self, sampler: Sampler, traits: Traits, constants: Constants, *more: Accumulator
-    ) -> Program:
-        usual = accumulators_for(sampler, self.request.settings, traits, constants)
-        return Program(sampler, (*usual, *more), self.request.devices.platform)
-
-    def _sized(self, program: Program, walkers: int) -> Program:
-        request = self.request
-        return program.sized(request.devices, walkers, request.wave_size, request.settings.piece)
 
     @property
     def blank_frame(self) -> Frame:

@@ -86,6 +86,10 @@ class Request:
         return Hybrid(self.sampler.model)
 
     @property
+    def has_companion(self) -> bool:
+        return self.settings.checks and self.sampler.sampling.order is not None
+
+    @property
     def is_watched(self) -> bool:
         """Whether other ensembles check the main one. With too few walkers, nothing passes."""
         return self.settings.checks and self.walkers >= FEWEST_BATCHES
@@ -94,6 +98,16 @@ class Request:
     def witness_walkers(self) -> int:
         """Where walkers are cheap, enough to find a well that few reach, however small the run."""
         return max(self._affordable(2**12, 1024), self.walkers // 16)
+
+    @property
+    def companion_walkers(self) -> int:
+        """A first-order bias grows less with the step, and takes more walkers to see."""
+        share = 1 if self.sampler.sampling.order == 1 else 4
+        return max(self.walkers // share, min(self.walkers, BATCHES))
+
+    @property
+    def pilot_walkers(self) -> int:
+        return max(8, min(256, 2**14 // self.reference.space.components))
 
     @property
     def scout_walkers(self) -> int:

@@ -11,10 +11,10 @@ import numpy as np
 
 from cljax.ensemble.noise import subseed
 from cljax.ensemble.population import Harvest
+from cljax.ensemble.program import Program
 from cljax.ensemble.slabs import Ensemble, Segment
 from cljax.records.constants import CONSTANTS
 from cljax.records.terrain import Annealing, Decay
-from cljax.records.traits import Traits
 from cljax.runner import tuning
 from cljax.runner.flights import ensemble_of
 from cljax.runner.point import Point
@@ -47,7 +47,7 @@ class Scouts:
         power, outskirts: As in `Terrain`.
     """
 
-    def __init__(self, point: Point, traits: Traits) -> None:
+    def __init__(self, point: Point, program: Program) -> None:
         self.point, self.sampler = point, point.request.exact_sampler
         self.space = space = self.sampler.model.space
         self.walkers = point.request.scout_walkers
@@ -57,7 +57,7 @@ class Scouts:
         self.power: float | None = None
         self.outskirts = np.zeros(self.sampler.model.column_count)
         self.is_over = False
-        self._program = point.exact_program(traits, CONSTANTS, self.walkers)
+        self._program = program
         self._seed, self._searches = subseed(point.seed, "scouts"), 0
         self._rng = np.random.default_rng(self._seed)
         self._lowest, self._extent = np.inf, 0.0

@@ -27,7 +27,7 @@ class Strays:
         self.walkers = self.point.request.dispersed_walkers
         self.points: np.ndarray | None = None
         self.is_over = False
-        self._program = self.point.program(pilot.traits, CONSTANTS, self.walkers)
+        self._program = pilot.program
         self._seed = subseed(self.point.seed, "strays")
         self._start = self._beside_pilot(np.random.default_rng(self._seed)).astype(complex)
         if scouts.decay == "decays":

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from cljax.backend.fusion import computed_once
+from cljax.backend.fusion import computed_once, hoisted
 from cljax.common.settings import Settings
 from cljax.errors import InputError
 from cljax.records.record import Sampling
@@ -122,7 +122,7 @@ class Hybrid(Sampler):
     ) -> tuple[Walker, Info]:
         trajectory, noise = _Trajectory(self.model, self._leapfrogs, at), noise.astype(at.dt.dtype)
         walkers, flight, course = computed_once(lift(trajectory.launch)(walkers, noise))
-        leapfrog = lift(trajectory.leapfrog)
+        leapfrog = hoisted(lift(trajectory.leapfrog), flight, course)
         flight = lax.fori_loop(0, self._leapfrogs, lambda _, now: leapfrog(now, course), flight)
         return lift(trajectory.test)(walkers, flight, course, noise)
 

@@ -3,17 +3,19 @@
 import collections
 import dataclasses
 import functools
+from concurrent.futures import Future
 
 import jax
 import numpy as np
 import pytest
 
 import cljax
-from cljax.ensemble import loop, slabs
+from cljax.ensemble import loop, population, slabs
 from cljax.ensemble.devices import Devices
 from cljax.ensemble.population import Population
-from cljax.records.constants import CONSTANTS
+from cljax.runner import programs
 from cljax.runner.point import Point
+from cljax.runner.programs import Programs
 from cljax.runner.request import Request
 from tests.support import arrays, assert_same
 
@@ -41,7 +43,7 @@ def as_on_a_gpu(monkeypatch):
 def test_it_lowers_for_cuda(model, params, options, as_on_a_gpu, x64):
     as_on_a_gpu()
     point = Point(Request.checked(model, params, 1, options), params)
-    program = point.program(point.probe(), CONSTANTS)
+    program = Programs(point.request, point.probe()).main
     function = jax.jit(functools.partial(loop.run_blocks, program))
     exported = jax.export.export(function, platforms=["cuda"])(*slabs.argument_shapes(program))
     assert exported.platforms == ("cuda",)
@@ -64,12 +66,20 @@ def test_it_gives_the_numbers_of_the_cpu_loop(as_on_a_gpu):
         np.testing.assert_allclose(*counts, atol=2)  # rounding may move a sample to the next bin
 
 
+def finished(value):
+    future = Future()
+    future.set_result(value)
+    return future
+
+
 class InstantDevice:
     """Stands in for the compiled loop. It moves nobody, and notes what the host does."""
 
     def __init__(self, monkeypatch):
         self.calls, self.programs = [], []
-        monkeypatch.setattr(slabs, "compiled", functools.cache(self.compiled))
+        compiling = functools.cache(lambda *key: list(map(finished, self.compiled(*key))))
+        for module in (slabs, population, programs):
+            monkeypatch.setattr(module, "compiling", compiling)
         monkeypatch.setattr(slabs, "_on_host", self.on_host)
         self.bytes_to_host = 0
 

@@ -1,0 +1,79 @@
+"""The compiled programs that a run's ensembles need."""
+
+from dataclasses import dataclass
+
+from cljax.ensemble.accumulators import accumulators_for
+from cljax.ensemble.accumulators.accumulator import Accumulator
+from cljax.ensemble.program import Program
+from cljax.ensemble.slabs import compiling
+from cljax.records.constants import CONSTANTS, Constants
+from cljax.records.traits import Traits
+from cljax.runner.request import Request
+from cljax.samplers.sampler import Sampler
+
+
+@dataclass(frozen=True, eq=False)
+class Programs:
+    """On a GPU each has the size of its ensemble.
+
+    On a CPU, all ensembles of a sampler share one. Blocks are small there anyway, and another
+    compilation would cost more than it saves.
+    """
+
+    request: Request
+    traits: Traits
+    constants: Constants = CONSTANTS
+
+    @property
+    def main(self) -> Program:
+        request = self.request
+        return self._sized(self._unsized(request.sampler, *request.accumulators), request.walkers)
+
+    def companion(self, walkers: int) -> Program:
+        return self._beside(self.main, walkers, checking=False)
+
+    @property
+    def small(self) -> Program:
+        """For the pilot, the strays and the dispersed walkers."""
+        request = self.request
+        dispersed = request.dispersed_walkers if request.is_watched else 0
+        return self._beside(self.main, max(request.pilot_walkers, dispersed))
+
+    @property
+    def witness(self) -> Program:
+        request = self.request
+        if request.sampler == request.exact_sampler:
+            return self._beside(self.main, request.witness_walkers)
+        return self._sized(self._unsized(request.exact_sampler), request.witness_walkers)
+
+    @property
+    def scouts(self) -> Program:
+        """Also for the walkers that start where scouts came to rest."""
+        return self._beside(self.witness, self.request.scout_walkers)
+
+    def begin_compiling(self) -> None:
+        """All that a new run will need, side by side, and not each when its turn comes."""
+        request, is_tuned = self.request, bool(self.request.sampler.untuned)
+        is_own_witness = is_tuned and request.walkers >= request.witness_walkers
+        for program, is_needed in [
+            (self.small, not is_tuned),
+            (self.scouts, is_tuned or request.is_watched),
+            (self.main, True),
+            (self.companion(request.companion_walkers), request.has_companion),
+            (self.witness, request.is_watched and not is_own_witness),
+        ]:
+            if is_needed:
+                compiling(program, request.devices.members[0])
+
+    def _beside(self, program: Program, walkers: int, *, checking: bool = True) -> Program:
+        if program.platform == "cpu":
+            return program
+        return self._sized(program if checking else program.without_checks(), walkers)
+
+    def _unsized(self, sampler: Sampler, *more: Accumulator) -> Program:
+        usual = accumulators_for(sampler, self.request.settings, self.traits, self.constants)
+        return Program(sampler, (*usual, *more), self.request.devices.platform)
+
+    def _sized(self, program: Program, walkers: int) -> Program:
+        request = self.request
+        return program.sized(request.devices, walkers, request.wave_size, request.settings.piece)

@@ -1,5 +1,6 @@
 """Compile a function for one device."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -21,6 +22,8 @@ _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,
 }
 _GPU_OPTIONS: dict[str, Any] = {}
+# Python traces one function at a time anyway. In turn, XLA can start on the first the sooner.
+_tracing = threading.Lock()
 
 
 def compile_for(device: jax.Device, function: Callable[..., Any], *example: Any) -> Any:
@@ -42,15 +45,19 @@ def begin_compiling(device: jax.Device, function: Callable[..., Any], *example: 
 
 def _compile(device: jax.Device, function: Callable[..., Any], shapes: Any) -> Any:
     with double_precision(), jax.default_device(device):
-        traced = jax.jit(function).trace(*shapes)
-        if device.platform != "cpu":
-            return traced.lower().compile(_GPU_OPTIONS)
-        closed, structure = traced.jaxpr, jax.tree.structure(traced.out_info)
-        if (safe := jaxprs.rewritten(closed, lapack.in_small_batches)) is not closed:
-            traced = jax.jit(
-                lambda *arguments: jax.tree.unflatten(structure, jaxprs.evaluated(safe, arguments))
-            ).trace(*shapes)
-        return traced.lower().compile(_CPU_OPTIONS)
+        with _tracing:
+            traced, on_cpu = jax.jit(function).trace(*shapes), device.platform == "cpu"
+            lowered = (_without_deadlocks(traced, shapes) if on_cpu else traced).lower()
+        return lowered.compile(_CPU_OPTIONS if on_cpu else _GPU_OPTIONS)
+
+
+def _without_deadlocks(traced: Any, shapes: Any) -> Any:
+    closed, structure = traced.jaxpr, jax.tree.structure(traced.out_info)
+    if (safe := jaxprs.rewritten(closed, lapack.in_small_batches)) is closed:
+        return traced
+    return jax.jit(
+        lambda *arguments: jax.tree.unflatten(structure, jaxprs.evaluated(safe, arguments))
+    ).trace(*shapes)
 
 
 def over_points(function: Callable[..., Any]) -> Callable[..., Any]:

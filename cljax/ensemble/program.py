@@ -12,6 +12,7 @@ _CPU_BLOCK, _CPU_CALL = 2**13, 2**12  # components: a block stays in cache, and 
 _GPU_CALL = 2**24  # components; more would keep a signal waiting
 _BYTES_IN_FLIGHT = 4096  # for each component of a call: noise, totals and room for a second call
 _FEWEST_COMPONENTS = 128  # XLA compiles smaller loops in a way that cannot take our barriers
+_LARGE_RUN = 2**16  # walkers; wide blocks step faster, but a pilot has to fill one too
 _WARP = 32
 
 
@@ -32,10 +33,12 @@ class Program:
         load = max(size, model.column_count // 8)  # each walker also carries its running sums
         fewest = power_of_two(_FEWEST_COMPONENTS // size)
         if self.platform == "cpu":
+            cost = self.sampler.cost
+            widest = 4096 if walkers >= _LARGE_RUN and cost == 1 else 1024
             # At least one vector of walkers, unless they are huge.
-            fitting = min(1024, max(_CPU_BLOCK // load, 8 if size <= 2**16 else 1), piece)
+            fitting = min(widest, max(_CPU_BLOCK // load, 8 if size <= 2**16 else 1), piece)
             block = max(fewest, min(power_of_two(fitting), 2 * power_of_two(walkers - 1)))
-            rows = min(_CPU_CALL // (block * load), piece // block, 256)
+            rows = min(_CPU_CALL // (block * load * cost), piece // block, 256)
             return replace(self, block=block, rows=max(1, rows))
         # Each GPU takes an equal share of every ensemble, in as few equal calls as will fit.
         most = max(1, min(piece, min(_GPU_CALL, devices.memory // _BYTES_IN_FLIGHT) // load))

@@ -92,13 +92,13 @@ class Hybrid(Sampler):
         return (3 + self.model.space.components,)
 
     @property
-    def _leapfrogs(self) -> int:
+    def leapfrogs(self) -> int:
         size = self.model.space.components
         return 2 if size == 1 else 4 if size <= _FEW_COMPONENTS else 8
 
     @property
     def cost(self) -> int:
-        return self._leapfrogs + 2
+        return self.leapfrogs + 2
 
     @property
     def untuned(self) -> Mapping[str, np.ndarray]:
@@ -108,6 +108,9 @@ class Hybrid(Sampler):
         return Annealing(
             np.zeros(size), basis, basis, np.ones(size), ones, ones, *map(np.array, (one, 0.0, 0.0))
         ).arrays()
+
+    def position(self, z: Array) -> Array:
+        return z.real.astype(z.dtype) if self.model.space.is_flat else z
 
     def init(self, z: Array, noise: Array, at: Conditions) -> Walker:
         zero = jnp.zeros((), at.dt.dtype)
@@ -120,10 +123,10 @@ class Hybrid(Sampler):
     def steps(
         self, lift: Lift, walkers: Walker, noise: Array, at: Conditions
     ) -> tuple[Walker, Info]:
-        trajectory, noise = _Trajectory(self.model, self._leapfrogs, at), noise.astype(at.dt.dtype)
+        trajectory, noise = _Trajectory(self, at), noise.astype(at.dt.dtype)
         walkers, flight, course = computed_once(lift(trajectory.launch)(walkers, noise))
         leapfrog = hoisted(lift(trajectory.leapfrog), flight, course)
-        flight = lax.fori_loop(0, self._leapfrogs, lambda _, now: leapfrog(now, course), flight)
+        flight = lax.fori_loop(0, self.leapfrogs, lambda _, now: leapfrog(now, course), flight)
         return lift(trajectory.test)(walkers, flight, course, noise)
 
     def weight(self, walker: Walker, at: Conditions) -> Weight:
@@ -143,16 +146,19 @@ class Hybrid(Sampler):
 class _Trajectory:
     """The parts of one walker's step, under the weight exp(−c Re S − (1 − c) u²/2)."""
 
-    def __init__(self, model: TracedModel, leapfrogs: int, at: Conditions) -> None:
-        self.model, self.space, self.params = model, model.space, at.params
-        self.leapfrogs, self.can_jump = leapfrogs, model.space.components <= _FEW_COMPONENTS
+    def __init__(self, sampler: Hybrid, at: Conditions) -> None:
+        self.model, self.space, self.params = sampler.model, sampler.model.space, at.params
+        self.leapfrogs, self._real = sampler.leapfrogs, sampler.position
+        self.can_jump = self.space.components <= _FEW_COMPONENTS
         self.way = way = Annealing.from_arrays(at.tuning)  # type: ignore[arg-type]
         progress = jnp.asarray((at.stage or Stage()).progress, at.dt.dtype)
-        knots = np.arange(KNOTS, dtype=at.dt.dtype)
-        shares = jnp.maximum(0, 1 - jnp.abs(jnp.minimum(progress, 1) * (KNOTS - 1) - knots))
-        self.coupling = jnp.exp(jnp.sum(shares * jnp.log(way.couplings))) * (progress > 1e-7)
+        self.coupling = jnp.exp(_between_knots(jnp.log(way.couplings), progress)) * (
+            progress > 1e-7
+        )
         self.has_arrived = progress > 1 - 1e-7
-        self.stride = jnp.sum(shares * way.strides) * jnp.sqrt(at.dt / way.tuned_dt)
+        self.stride = _between_knots(jnp.asarray(way.strides), progress) * jnp.sqrt(
+            at.dt / way.tuned_dt
+        )
         self.adaptation = way.adaptation * (1.05 - progress)
 
     def launch(self, walker: Walker, noise: Array) -> tuple[Walker, _Flight, _Course]:
@@ -216,10 +222,6 @@ class _Trajectory:
         """Jumps replace the shortest trajectories. A scout makes none, so as to keep its well."""
         return (noise[0] < _JUMP_BELOW) & (self.adaptation == 0)
 
-    def _real(self, z: Array) -> Array:
-        """z, in a form that tells the fast path that y = 0."""
-        return z.real.astype(z.dtype) if self.space.is_flat else z
-
     def _offsets(self, z: Array) -> Array:
         """u."""
         return _times(self.way.inverse, self.space.coordinates(z).ravel() - self.way.centre)
@@ -230,6 +232,12 @@ class _Trajectory:
     def _force(self, z: Array, drift: Array, coupling: Array) -> Array:
         force = coupling * _times(self.way.basis, drift, transpose=True)
         return force if self.space.is_compact else force - (1 - coupling) * self._offsets(z)
+
+
+def _between_knots(values: Array, progress: Array) -> Array:
+    place = jnp.clip(progress, 0, 1) * (KNOTS - 1)
+    knot = jnp.minimum(place.astype(np.uint32), KNOTS - 2)
+    return values[knot] + (place - knot.astype(place.dtype)) * (values[knot + 1] - values[knot])
 
 
 def _times(basis: np.ndarray, vector: Array, *, transpose: bool = False) -> Array:

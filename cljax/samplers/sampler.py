@@ -127,6 +127,10 @@ class Sampler(Protocol):
         """The automatic dt, in units of the inverse stiffness, for one that scouts do not tune."""
         return 0.3
 
+    def position(self, z: Array) -> Array:
+        """z, in a form that tells the fast path what is known of it, such as y = 0."""
+        return z
+
     def init(self, z: Array, noise: Array, at: Conditions) -> Walker:
         return Walker(z)
 

@@ -7,9 +7,12 @@ import jax
 from experiments.bench.precision import time_to_precision
 from experiments.bench.scaling import scaling
 from experiments.bench.throughput import other_actions, u1_link
+from experiments.bench.witness import witness
 from experiments.tables import print_platform
 
-PARTS = {part.__name__: part for part in (u1_link, other_actions, time_to_precision, scaling)}
+PARTS = {
+    part.__name__: part for part in (u1_link, other_actions, witness, time_to_precision, scaling)
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")

@@ -11,6 +11,7 @@ from experiments.tables import print_table
 
 WALKERS = 2**16
 LINK = {"beta": 1.0, "kappa": 0.5, "mu": 1.0}
+BOSE = {"m": 1.0, "lam": 1.0, "mu": 0.5}
 PAPERS_FOUR = ["U", "U_inv", "plaquette", "density"]
 BARE = {"step_control": False, "checks": False, "dt": 0.01}
 
@@ -97,7 +98,7 @@ def other_actions():
         yield row(
             "Bose gas, 4⁴",
             models.bose_gas(),
-            {"m": 1.0, "lam": 1.0, "mu": 0.5},
+            BOSE,
             128,
             400,
             0.005,

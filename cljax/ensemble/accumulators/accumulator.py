@@ -77,7 +77,9 @@ class Sample:
         return rows.at[order].get(mode="promise_in_bounds")
 
     def total(self, values: Array) -> Array:
-        """The sum over the living walkers, in double precision."""
+        """The sum over the living walkers, in double precision. One number stands for each."""
+        if not values.ndim:
+            return values * self.alive.sum()
         return jnp.where(self.alive, values, 0).sum(dtype=np.float64)
 
 

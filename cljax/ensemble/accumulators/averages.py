@@ -44,10 +44,10 @@ class AverageAccumulator(Accumulator):
             totals: WalkerSums, z: Array, time: Array, phase: Array | None
         ) -> WalkerSums:
             weight = time.astype(complex) if phase is None else time * phase.astype(complex)
-            observed = zip(totals.values, self.model.observe(z, sample.at.params), strict=True)
+            observed = self.model.observe(sample.sampler.position(z), sample.at.params)
             if phase is not None:  # beyond a wall an observable need not be defined
-                observed = ((total, jnp.where(weight == 0, 0, value)) for total, value in observed)  # type: ignore[assignment]
-            values = [total + weight * value for total, value in observed]
+                observed = [jnp.where(weight == 0, 0, value) for value in observed]
+            values = [t + weight * value for t, value in zip(totals.values, observed, strict=True)]
             return WalkerSums(totals.time + time, totals.weight + weight, values)
 
         return over_walkers(add_walker)(totals, sample.z, sample.time, sample.weight.phase)

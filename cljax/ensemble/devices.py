@@ -59,7 +59,7 @@ class Devices:
         try:
             for call in calls:
                 pending.append(pool.submit(double_precision()(call)))
-                if len(pending) > 2 * self.threads:
+                if len(pending) > 4 * self.threads:
                     yield signals.result_of(pending.popleft())
             while pending:
                 yield signals.result_of(pending.popleft())

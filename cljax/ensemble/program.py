@@ -30,7 +30,7 @@ class Program:
         """For that many `ensembles` of `walkers` side by side, with at most `piece` in a call."""
         model, piece = self.sampler.model, piece or 2**32
         size = model.space.components
-        load = max(size, model.column_count // 8)  # each walker also carries its running sums
+        load = max(size, model.column_count // 4)  # each walker also carries its running sums
         fewest = power_of_two(_FEWEST_COMPONENTS // size)
         if self.platform == "cpu":
             cost = self.sampler.cost

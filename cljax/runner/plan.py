@@ -38,7 +38,7 @@ RUNAWAY = (
 )
 
 # The witness's work over the main ensemble's, and the steps that it takes at the least.
-_WITNESS_SHARE, _WITNESS_STEPS = 0.03, 128
+_WITNESS_SHARE, _WITNESS_STEPS = 0.025, 128
 _RESIDENT_STEPS = 64
 _FREE_WORK = 2**24  # drifts times components, which take a fraction of a second
 

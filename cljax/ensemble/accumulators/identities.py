@@ -115,19 +115,22 @@ class ModeIdentityAccumulator(Accumulator):
                 force.drift if is_plain else action_and_drift(self.model, z, sample.at.params)[1]
             )
             # By squaring, all at once: 16 separate powers would take long to compile.
-            power, modes = jnp.where(FOURIER_MODES > 0, waves[0], waves[1]), time.astype(complex)
-            for bit in (1, 2, 4, 8):
-                modes = jnp.where(np.abs(FOURIER_MODES) & bit, modes * power, modes)
+            modes = power = jnp.where(FOURIER_MODES > 0, waves[0], waves[1])
+            for bit in (1, 2, 4):
+                modes = jnp.where((np.abs(FOURIER_MODES) - 1) & bit, modes * power, modes)
                 power = power**2
-            rates = 2j * np.pi / self.period * FOURIER_MODES
-            return jnp.where(time > 0, rates * (rates + drift.reshape(())) * modes, 0)
+            return jnp.where(time > 0, time * (self._rates + drift.reshape(())) * modes, 0)
 
         waves = unit_waves(sample.z, self.period)
         terms = over_walkers(of_walker)(sample.weight.force, sample.z, waves, sample.living_time)
         return _MODE_BINS.add(totals, _shells(sample), computed_once(terms))
 
     def finish(self, totals: Array, last: Sample) -> ModeIdentities:
-        return ModeIdentities(_MODE_BINS.finish(totals, last))
+        return ModeIdentities(self._rates * _MODE_BINS.finish(totals, last))
+
+    @property
+    def _rates(self) -> np.ndarray:
+        return 2j * np.pi / self.period * FOURIER_MODES
 
 
 def _shells(sample: Sample) -> Array:

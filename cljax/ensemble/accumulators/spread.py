@@ -11,7 +11,7 @@ from cljax.arithmetic import over_walkers
 from cljax.backend.fusion import computed_once
 from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
 from cljax.ensemble.accumulators.bins import Bins
-from cljax.records.sums import BATCHES, Density, Excursions, Landmarks
+from cljax.records.sums import Density, Excursions, Landmarks
 from cljax.spaces.space import Space
 
 _SIDE = 64  # of the picture of P(x, y)
@@ -29,7 +29,7 @@ class LandmarkAccumulator(Accumulator):
         bearings = jax.eval_shape(self.space.bearings, z)
         sizes = [b.size for b in bearings] if self.space.is_compact else [self.space.components]
         rows = jax.eval_shape(_rows, jnp.zeros(1), [jnp.zeros((size, 1)) for size in sizes])
-        return jnp.zeros((BATCHES, len(rows) + 1))
+        return jnp.zeros((len(rows) + 1, walkers))
 
     def add(self, totals: Array, sample: Sample) -> Array:
         model, time, action = sample.sampler.model, sample.living_time, sample.weight.action
@@ -42,10 +42,11 @@ class LandmarkAccumulator(Accumulator):
         action, places = computed_once((action, places))
         time = jnp.where(jnp.isfinite(action.real), time, 0)
         rows = jnp.concatenate([_rows(action.real, places), jnp.ones((1, len(time)))])
-        return totals + sample.by_batch(computed_once(jnp.where(time > 0, rows * time, 0)))
+        return totals + jnp.where(time > 0, rows * time, 0)
 
     def finish(self, totals: Array, last: Sample) -> Landmarks:
-        return Landmarks(totals[:, :-1], totals[:, -1])
+        sums = last.by_batch(totals)
+        return Landmarks(sums[:, :-1], sums[:, -1])
 
 
 def _rows(action: Array, places: list[Array]) -> Array:

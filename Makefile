@@ -3,10 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 WALKERS ?= 16384
 
-.PHONY: demo test lint bench paper gallery calibration accuracy gpu-check
+.PHONY: demo test lint bench paper gallery calibration accuracy solving gpu-check
 
 demo: $(VENV)/installed
-	$(BIN)/cljax run u1_link beta=1 kappa=0.5 mu=1 --seed 1
+	$(BIN)/cljax solve u1_link beta=1 kappa=0.5 mu=1 --seed 1
 
 test: $(VENV)/installed-test
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
@@ -23,7 +23,7 @@ bench: $(VENV)/installed-bench
 paper: $(VENV)/installed
 	$(BIN)/python -m experiments.paper --walkers $(WALKERS)
 
-gallery calibration accuracy: $(VENV)/installed
+gallery calibration accuracy solving: $(VENV)/installed
 	$(BIN)/python -m experiments.$@
 
 # Installs nothing: it needs only a Python with jax, scipy, lazy_loader and cloudpickle, and nvcc.

@@ -50,7 +50,7 @@ class Assessment:
         record, traits = self.record, self.record.setup.traits
         columns = record.subject.columns(name)
         of_tally = functools.partial(averages.mean, columns=columns)
-        estimate = of_tally(self.main)
+        estimate = replace(of_tally(self.main), method=record.settings.method)
         if not np.isfinite(estimate.mean).all():
             return estimate.with_findings([_OVERFLOW, *self.run_findings])
         estimate = self.witness.compared(self._with_step_bias(estimate, of_tally), of_tally)
@@ -67,10 +67,7 @@ class Assessment:
         return replace(estimate, **judged)
 
     def derive(self, function: Derivation, estimates: Mapping[str, Estimate]) -> Estimate:
-        reader = _Reader(estimates)
-        with np.errstate(all="ignore"):
-            function(reader)
-        inputs = reader.read or {name: estimates[name] for name in list(estimates)[:1]}
+        inputs = inputs_of(function, estimates)
 
         def of_tally(tally: Tally) -> Estimate:
             means = {k: averages.mean(tally, self.record.subject.columns(k)) for k in inputs}
@@ -80,7 +77,7 @@ class Assessment:
         derived = jackknife.apply(function, inputs).with_findings(inherited)
         # Its biases are judged afresh: its error may be far below those of its inputs.
         derived = self.witness.compared(self._with_judged_step_bias(derived, of_tally), of_tally)
-        return self.witness.judged(derived, inputs)
+        return replace(self.witness.judged(derived, inputs), method=self.record.settings.method)
 
     def _with_step_bias(
         self, estimate: Estimate, of_tally: Callable[[Tally], Estimate]
@@ -142,6 +139,14 @@ class Assessment:
         terms = boundary.plateau(*averages.by_shell(self.main, sums.mode_boundary, used))
         modes = replace(averages.modes(self.main)[used], boundary_term=terms)
         return identities.violations(self.record, modes)
+
+
+def inputs_of(function: Derivation, estimates: Mapping[str, Estimate]) -> dict[str, Estimate]:
+    """Those that `function` reads, and at least one."""
+    reader = _Reader(estimates)
+    with np.errstate(all="ignore"):
+        function(reader)
+    return reader.read or {name: estimates[name] for name in list(estimates)[:1]}
 
 
 class _Reader(Mapping[str, Any]):

@@ -50,6 +50,8 @@ class Estimate:
         boundary_term: B₁ = ⟨L O⟩ at its plateau. Zero for a right run.
         boundary_bias: B₁²/B₂, if B₂ was asked for. `corrected` is `mean` minus this.
         dyson_residual: ⟨O′ + K O⟩. Zero for a right run.
+        method: "langevin", "reweight" or "contour". A derived one joins its inputs' with "+".
+        langevin: From `solve`, what complex Langevin alone gave. None if it had no answer.
 
     Example:
         >>> cljax.Estimate(0.4563 - 1e-4j, err_re=2e-4, err_im=3e-4).text
@@ -70,6 +72,8 @@ class Estimate:
     corrected: "Estimate | None" = None
     dyson_residual: "Estimate | None" = None
     bias: "Estimate | None" = None
+    method: str | None = None
+    langevin: "Estimate | None" = None
 
     @property
     def verdict(self) -> str:
@@ -91,6 +95,11 @@ class Estimate:
     def error(self) -> Any:
         """The standard error of the complex number, √(err_re² + err_im²)."""
         return np.hypot(self.err_re, self.err_im)
+
+    @property
+    def largest_error(self) -> float:
+        """Among both parts of all elements. Infinite if there is none."""
+        return float(np.nan_to_num(np.max([self.err_re, self.err_im]), nan=np.inf, posinf=np.inf))
 
     def distance(self, value: Any, rounding: float = 1e-11) -> Any:
         """How many standard errors lie between `mean` and `value`, in the worse of the parts."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,17 @@ def gap(a: Estimate, b: Estimate) -> Estimate:
     with np.errstate(all="ignore"):
         errors = np.hypot(a.err_re, b.err_re), np.hypot(a.err_im, b.err_im)
         return Estimate(a.mean - b.mean, *errors, a.covariance + b.covariance)
+
+
+def with_batches(estimate: Estimate, count: int) -> Estimate:
+    """The same errors from `count` samples, which is no fewer, to go with another ensemble's."""
+    samples, own = estimate.samples, len(estimate.samples)
+    middle = samples.mean(axis=0)
+    padding = np.zeros((count - own, *samples.shape[1:]))
+    stretch = math.sqrt((1 - 1 / own) / (1 - 1 / count))
+    return replace(
+        estimate, samples=middle + np.concatenate([stretch * (samples - middle), padding])
+    )
 
 
 def largest_share(estimate: Estimate) -> Any:

@@ -21,6 +21,7 @@ from cljax.records.schema import point_id
 from cljax.results.extrapolation import Extrapolation
 from cljax.results.result import Result
 from cljax.results.scan import Scan
+from cljax.results.solution import Solution
 from cljax.storage.files import check_place_for_picture, check_writable, write_atomically
 
 if TYPE_CHECKING:
@@ -31,13 +32,18 @@ if TYPE_CHECKING:
 _PICTURE_FORMATS = (".png", ".pdf", ".svg")
 
 
-def run(model: str, assignments: list[str] | None, csv: bool, json: bool, **given: Any) -> Result:
+def _at_one_point(
+    verb: str, model: str, assignments: list[str] | None, csv: bool, json: bool, **given: Any
+) -> Result:
     params, options = inputs.parse_assignments(assignments or []), inputs.parse_options(given)
     source = inputs.model_for(model, options)
     with _printed_if_unsaved(csv, json), tables.progress_bar("running") as progress:
-        result = cljax.run(source, params, progress=progress, **options)
+        result = getattr(cljax, verb)(source, params, progress=progress, **options)
     _print(result, csv, json, source)
     return result
+
+
+run, solve = (functools.partial(_at_one_point, verb) for verb in ("run", "solve"))
 
 
 def extrapolate(
@@ -107,14 +113,14 @@ def _print_forecast(
     model: "ModelOrFactory", wanted: ScanFile, shard: tuple[int, int], out: Path | None
 ) -> None:
     from cljax.backend.scope import double_precision
-    from cljax.runner.folder_job import FolderJob
     from cljax.runner.forecast import forecast, peak_bytes
+    from cljax.runner.solving.folder_job import job_for
     from cljax.runner.sweep import Sweep
 
     options = dict(wanted.options)
     with double_precision():
         sweep = Sweep(model, wanted.grid, options.pop("key"), options, shard)
-        points = list(forecast(sweep, sweep.own if out is None else FolderJob(sweep, out).todo))
+        points = list(forecast(sweep, sweep.own if out is None else job_for(sweep, out).todo))
     rows = []
     for params, settings, seconds in points:
         if isinstance(settings, str):
@@ -129,6 +135,8 @@ def _print_forecast(
             f"{sum(point.seconds for point in points):,.0f} s, and "
             f"{peak_bytes(sweep) / 1e6:,.0f} MB of memory beside JAX's own."
         )
+        if sweep.manifest.settings.is_solving:
+            tables.say("That is for the first attempt at each point. It decides what follows.")
 
 
 def show(source: Path, plot: Path | None, overwrite: bool, csv: bool, json: bool) -> Result | Scan:
@@ -191,7 +199,11 @@ def _print(
         elif isinstance(found, Scan):
             tables.print_scan(found)
         else:
-            tables.print_result(found, {} if model is None else _exact(model, found))
+            exact = {} if model is None else _exact(model, found)
+            if isinstance(found, Solution):
+                tables.print_solution(found, exact)
+            else:
+                tables.print_result(found, exact)
     if csv or json:
         lines = tables.scan_status(found) if isinstance(found, Scan) else [tables.describe(found)]
         for line in lines:

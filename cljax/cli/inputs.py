@@ -23,6 +23,8 @@ NUMERIC_OPTIONS = (
     "piece",
     "start",
     "kernel",
+    "error",
+    "budget",
 )
 NEVER_PARAMETERS = ("walkers", "seed", "t_therm", "t_measure")
 

@@ -12,7 +12,7 @@ import typer
 
 import cljax
 from cljax.cli import start
-from cljax.cli.streams import page, tell
+from cljax.cli.streams import page, tell, tell_the_log
 from cljax.common.defaults import CHECKPOINT_SECONDS
 from cljax.errors import InputError, NumericalError, OutputError
 
@@ -54,6 +54,11 @@ Precision = Annotated[str | None, _option("complex128 (default) or complex64.", 
 Device = Annotated[str | None, _option("auto (default), cpu or gpu.", "NAME")]
 Start = Annotated[str | None, _option("Start every component of every walker here.")]
 Kernel = Annotated[str | None, _option("A constant kernel factor H.")]
+Step = Annotated[str | None, _option("The step. Default: from the action.")]
+ImaginaryNoise = Annotated[str | None, _option("N_I, the noise in Im z. Default: 0.")]
+Cooling = Annotated[bool, typer.Option(help="Gauge-cool SU(N) links.")]
+Piece = Annotated[str | None, _option("The most walkers on a device at once.")]
+Out = Annotated[Path | None, _option("Save here; the same command then resumes.", "FILE")]
 Csv = Annotated[bool, typer.Option("--csv", help="Write CSV to standard output.")]
 Json = Annotated[bool, typer.Option("--json", help="Write JSON to standard output.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Exit with 4 unless everything passed.")]
@@ -68,6 +73,7 @@ def _call(command: str, arguments: dict[str, Any]) -> None:
         raise InputError("--csv and --json both take standard output. Choose one.")
     from cljax.cli import commands
 
+    tell_the_log()
     paths = {k: Path(os.path.expanduser(v)) for k, v in arguments.items() if isinstance(v, Path)}
     try:
         found = getattr(commands, command)(**arguments | paths)
@@ -93,38 +99,70 @@ def _root(
 
 
 @app.command()
+def solve(
+    model: ModelName,
+    assignments: Assignments = None,
+    seed: Seed = None,
+    error: Annotated[str | None, _option("Go on until every standard error is this small.")] = None,
+    budget: Annotated[str | None, _option("The most walker-steps to spend on that.")] = None,
+    observables: Observables = None,
+    method: Annotated[
+        str | None, _option("auto (default), or contour to force one.", "NAME")
+    ] = None,
+    walkers: Walkers = None,
+    dt: Step = None,
+    t_therm: Therm = None,
+    t_measure: Measure = None,
+    integrator: Integrator = None,
+    step_control: StepControl = None,
+    imaginary_noise: ImaginaryNoise = None,
+    start: Start = None,
+    kernel: Kernel = None,
+    cooling: Cooling = True,
+    precision: Precision = None,
+    device: Device = None,
+    piece: Piece = None,
+    out: Out = None,
+    checkpoint_every: Every = CHECKPOINT_SECONDS,
+    csv: Csv = False,
+    json: Json = False,
+    strict: Strict = False,
+) -> None:
+    """Find each observable by a method that can vouch for it."""
+    _call("solve", dict(locals()))
+
+
+@app.command()
 def run(
     model: ModelName,
     assignments: Assignments = None,
     seed: Seed = None,
     walkers: Walkers = None,
-    dt: Annotated[str | None, _option("The step. Default: from the action.")] = None,
+    dt: Step = None,
     t_therm: Therm = None,
     t_measure: Measure = None,
     observables: Observables = None,
     method: Annotated[str | None, _option("langevin (default) or reweight.", "NAME")] = None,
     integrator: Integrator = None,
     step_control: StepControl = None,
-    imaginary_noise: Annotated[str | None, _option("N_I, the noise in Im z. Default: 0.")] = None,
+    imaginary_noise: ImaginaryNoise = None,
     start: Start = None,
     kernel: Kernel = None,
-    cooling: Annotated[bool, typer.Option(help="Gauge-cool SU(N) links.")] = True,
+    cooling: Cooling = True,
     checks: Annotated[bool, typer.Option(help="Without the checks, nothing passes.")] = True,
     second_boundary_term: Annotated[
         bool, typer.Option("--second-boundary-term", help="Also correct by B1²/B2.")
     ] = False,
     precision: Precision = None,
     device: Device = None,
-    piece: Annotated[str | None, _option("The most walkers on a device at once.")] = None,
-    out: Annotated[
-        Path | None, _option("Save here; the same command then resumes.", "FILE")
-    ] = None,
+    piece: Piece = None,
+    out: Out = None,
     checkpoint_every: Every = CHECKPOINT_SECONDS,
     csv: Csv = False,
     json: Json = False,
     strict: Strict = False,
 ) -> None:
-    """Simulate a model at one parameter point."""
+    """Simulate a model at one parameter point, by one plain method."""
     _call("run", dict(locals()))
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -29,6 +30,18 @@ class _Page(io.StringIO):
 
     def isatty(self) -> bool:
         return self._is_for_terminal
+
+
+class _Teller(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
+
+
+def tell_the_log() -> None:
+    """Such as what a requested error will cost."""
+    log = logging.getLogger("cljax")
+    log.handlers, log.propagate = [_Teller()], False
+    log.setLevel(logging.INFO)
 
 
 def prepare() -> None:

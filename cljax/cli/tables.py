@@ -11,13 +11,15 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.text import Text
 
-from cljax.analysis.estimate import Estimate
+from cljax.analysis.estimate import PASSED, Estimate
 from cljax.common.text import format_params, printable, with_error
 from cljax.results.extrapolation import Extrapolation
 from cljax.results.result import Result
 from cljax.results.scan import Scan
+from cljax.results.solution import Solution
 
 _COLOURS = {"passed": "green", "inconclusive": "yellow", "failed": "red"}
+_MARKS = {"passed": "", "inconclusive": "?", "failed": "!"}
 _LISTED = 20  # missing points that are named
 
 
@@ -78,26 +80,33 @@ class _Notes:
 
 def _parts(estimate: Estimate) -> list[str]:
     parts = ((estimate.mean.real, estimate.err_re), (estimate.mean.imag, estimate.err_im))
-    return [text if (text := with_error(*part)).startswith("-") else f" {text}" for part in parts]
+    return [_aligned(with_error(*part)) for part in parts]
+
+
+def _aligned(number: str) -> str:
+    return number if number.startswith("-") else f" {number}"
+
+
+def _exact_text(estimate: Estimate, exact: complex | None, fewest: int) -> str:
+    """With as many digits as the estimate has, or the `fewest`."""
+    if exact is None:
+        return ""
+    rounding = 1e-10 * max(abs(exact), estimate.error)
+    re, im = (part if abs(part) > rounding else 0 for part in (exact.real, exact.imag))
+    with np.errstate(all="ignore"):
+        known = np.nan_to_num(np.log10(abs(exact) / np.float64(estimate.largest_error)))
+    form = f".{int(np.clip(known + 1, fewest, 12))}g"
+    if re and im:
+        return f"{re:{form}}{im:+{form}}i"
+    return f"{im:{form}}i" if im else f"{re:{form}}"
 
 
 def _compared(estimate: Estimate, exact: complex | None, rounding: float) -> list[str]:
     if exact is None:
         return ["", ""]
-    parts = [
-        part if abs(part) > 1e-10 * max(abs(exact), estimate.error) else 0
-        for part in (exact.real, exact.imag)
-    ]
-    text = (
-        f"{parts[0]:.6g}{parts[1]:+.6g}i"
-        if all(parts)
-        else f"{parts[1]:.6g}i"
-        if parts[1]
-        else f"{parts[0]:.6g}"
-    )
     distance = estimate.distance(exact, rounding)
     return [
-        text if text.startswith("-") else f" {text}",
+        _aligned(_exact_text(estimate, exact, 6)),
         f"{distance:.1f}" if distance < 1e6 else f"{distance:.0e}",
     ]
 
@@ -151,6 +160,33 @@ def print_result(result: Result, exact: Mapping[str, Any]) -> None:
         say(f"No projection of {', '.join(names)}: {note}")
 
 
+def print_solution(solution: Solution, exact: Mapping[str, Any]) -> None:
+    def brief(estimate: Estimate) -> str:
+        return estimate.text.replace(" ", "")
+
+    notes, rows = _Notes(), []
+    for name, whole in solution.items():
+        values = np.ravel(exact.get(name, [None])).tolist()
+        for number, (label, e) in enumerate(whole.elements(name)):
+            alone = "" if e.langevin is None else brief(e.langevin) + _MARKS[e.langevin.verdict]
+            row = [label, _aligned(brief(e)), str(e.method), notes.verdict(e), alone]
+            rows.append([*row, _exact_text(e, values[number % len(values)], 4)])
+    header = ["observable", " answer", "method", "verdict", "Langevin alone", "exact"]
+    say(f"{solution.title}, seed {solution.record.subject.seed}")
+    say()
+    print_table(header[: 5 + bool(exact)], (row[: 5 + bool(exact)] for row in rows))
+    say()
+    if any(e.langevin and e.langevin.verdict != PASSED for e in solution.values()):
+        say("Langevin alone: ! failed, ? inconclusive. `cljax run` gives the reasons.")
+    for attempt in solution.attempts:
+        settings, phase = attempt.settings, attempt.average_phase
+        detail = f"dt = {settings.dt:g}" if phase is None else f"average phase {phase.text}"
+        say(f"{settings.method}: {settings.walkers:,} walkers, {detail}, {attempt.seconds:.1f} s")
+    for line in (describe(solution), *solution.notes):
+        say(line)
+    notes.print()
+
+
 def print_extrapolation(limit: Extrapolation, exact: Mapping[str, Any]) -> None:
     first = limit.results[0]
     say(f"{first.title}, seed {first.record.subject.seed}")
@@ -180,6 +216,7 @@ def print_scan(scan: Scan) -> None:
     rows, places, lost = [], set(), 0
     reasons: dict[str, str] = {}
     notes: dict[str, list[str]] = {}
+    has_methods = scan.manifest.settings.is_solving
     for result in scan:
         point = format_params({name: result.params[name] for name in scan.grid.over})
         places.add(f"{result.device}, {result.settings.precision}")
@@ -188,13 +225,15 @@ def print_scan(scan: Scan) -> None:
             notes.setdefault(note, []).append(point)
         for label, estimate in (row for name, whole in result.items() for row in whole.rows(name)):
             checks = ", ".join(dict.fromkeys(finding.check for finding in estimate.findings))
-            rows.append([point, label, *_parts(estimate), estimate.verdict, checks])
+            method = [estimate.method or ""] * has_methods
+            rows.append([point, label, *_parts(estimate), *method, estimate.verdict, checks])
             for finding in estimate.findings:
                 reasons.setdefault(
                     finding.check, f"{finding.check}, as at {point}: {finding.reason}"
                 )
     if rows:
-        print_table(["point", "observable", " Re", " Im", "verdict", "checks that object"], rows)
+        header = ["point", "observable", " Re", " Im", *["method"] * has_methods]
+        print_table([*header, "verdict", "checks that object"], rows)
         say()
         for reason in reasons.values():
             say(reason)

@@ -1,5 +1,6 @@
 """The options of a run, checked before anything compiles."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Literal, TypedDict
@@ -12,8 +13,9 @@ if TYPE_CHECKING:
 
 MAX_WALKERS = 2**32 - 1  # the noise counter holds a walker's index in 32 bits
 
+SOLVING = ("auto", "contour")  # the methods of `solve`
 CHOICES = {
-    "method": ("langevin", "reweight"),
+    "method": ("langevin", "reweight", *SOLVING),
     "integrator": ("leimkuhler_matthews", "euler"),
     "precision": ("complex128", "complex64"),
     "device": ("auto", "cpu", "gpu"),
@@ -22,14 +24,15 @@ CHOICES = {
 
 @dataclass(frozen=True)
 class Settings:
-    """Keyword options of `run`, `reweight`, `scan` and `extrapolate`. None means automatic.
+    """Keyword options of the verbs, such as `run`, `solve` and `scan`. None means automatic.
 
     Attributes:
         walkers: The number of independent walkers.
         dt: The step in Langevin time. With step control, the largest step.
         t_therm: Langevin time discarded before measuring.
         t_measure: Langevin time averaged over.
-        method: "langevin", or "reweight" for real sampling with the phase in the observable.
+        method: "langevin"; "reweight" for real sampling with the phase in the observable; "auto"
+            for whichever `solve` finds best; or "contour" for exact sampling on a fitted contour.
         integrator: "leimkuhler_matthews" (second order) or "euler" (first order).
         step_control: Shrink a walker's step where its drift is large. On, except for Euler.
         imaginary_noise: N_I. The noise has variance 2 (1 + N_I) in x and 2 N_I in y.
@@ -39,6 +42,8 @@ class Settings:
         second_boundary_term: Also measure B₂, for the bias estimate B₁²/B₂.
         device: "auto", "cpu" or "gpu".
         piece: The most walkers that a device steps at once; 128 at the least, for one variable.
+        error: For `solve`, the standard error that both parts of every estimate are to reach.
+        budget: The most walker-steps that `solve` may spend on repeating a method, larger.
 
     Example:
         >>> cljax.run(cljax.models.gaussian(), {"sigma": 1}, key=1, walkers=256).settings.walkers
@@ -59,6 +64,18 @@ class Settings:
     second_boundary_term: bool = False
     device: str = "auto"
     piece: int | None = None
+    error: float | None = None
+    budget: int | None = None
+
+    @property
+    def is_solving(self) -> bool:
+        return self.method in SOLVING
+
+    def asks_more_than(self, earlier: "Settings") -> bool:
+        """Whether these could take `solve` further than `earlier` ones did."""
+        if (self.error or math.inf) < (earlier.error or math.inf):
+            return True
+        return self.budget != earlier.budget and (self.budget or math.inf) > (earlier.budget or 0)
 
     @staticmethod
     def from_options(options: Mapping[str, object]) -> "Settings":
@@ -73,7 +90,10 @@ class Settings:
             if (value := options.get(field.name)) is not None
         }
         given.setdefault("step_control", given.get("integrator") != "euler")
-        return Settings(**given)  # type: ignore[arg-type]
+        settings = Settings(**given)  # type: ignore[arg-type]
+        if (settings.error or settings.budget) and not settings.is_solving:
+            raise InputError('error and budget belong to solve, and in a scan to method = "auto".')
+        return settings
 
 
 @dataclass(frozen=True)
@@ -84,6 +104,11 @@ class Resolved(Settings):
     dt: float
     t_therm: float
     t_measure: float
+
+    @property
+    def steps(self) -> float:
+        """walkers × (t_therm + t_measure) / dt."""
+        return self.walkers * (self.t_therm + self.t_measure) / self.dt
 
 
 class Options(TypedDict, total=False):
@@ -99,7 +124,7 @@ class Options(TypedDict, total=False):
     dt: float | None
     t_therm: float | None
     t_measure: float | None
-    method: Literal["langevin", "reweight"]
+    method: Literal["langevin", "reweight", "auto", "contour"]
     integrator: Literal["leimkuhler_matthews", "euler"]
     step_control: bool | None
     imaginary_noise: float
@@ -109,6 +134,8 @@ class Options(TypedDict, total=False):
     second_boundary_term: bool
     device: Literal["auto", "cpu", "gpu"]
     piece: float | None
+    error: float | None
+    budget: float | None
     observables: Sequence[str] | None
     start: "ArrayLike | None"
     kernel: "ArrayLike | Callable[..., ArrayLike] | None"
@@ -121,7 +148,9 @@ def _checked(name: str, value: object) -> object:
         return value
     if name in ("walkers", "piece"):
         return whole_number(name, value, limit=MAX_WALKERS)
-    if name in ("dt", "t_therm", "t_measure", "imaginary_noise"):
+    if name == "budget":
+        return whole_number(name, value, limit=10**18)
+    if name in ("dt", "t_therm", "t_measure", "imaginary_noise", "error"):
         return real_number(name, value, may_be_zero=name in ("t_therm", "imaginary_noise"))
     if not isinstance(scalar(value), bool):
         raise InputError(f"{name} must be true or false; got {value!r}.")

@@ -262,7 +262,8 @@ class _Segment:
             first=seat.first,
             at=self.at,
             frame=Frame(**seat.frame),
-            signs=partial(noise.random_signs, self.order.key, self._indices, index, shape),
+            number=index,
+            signs=partial(noise.random_signs, self.order.key, self._indices, shape=shape),
         )
 
     def _span(self, index: Array, length: int) -> Array:

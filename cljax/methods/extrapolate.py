@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Unpack
 
 from cljax.common.inputs import Params, real_number
-from cljax.common.settings import Options
+from cljax.common.settings import SOLVING, Options
 from cljax.errors import InputError
 from cljax.methods.run import Key, run
 from cljax.results.extrapolation import Extrapolation
@@ -39,8 +39,10 @@ def extrapolate(
         >>> cljax.extrapolate(model, params, key=1, dts=[0.01, 0.02, 0.04]).dts
         [0.01, 0.02, 0.04]
     """
-    if options.get("method") == "reweight":
-        raise InputError("Reweighting has no step-size bias, so there is nothing to extrapolate.")
+    if options.get("method") in ("reweight", *SOLVING):
+        raise InputError(
+            "Exact sampling has no step-size bias, so there is nothing to extrapolate."
+        )
     if "out" in options:
         raise InputError("extrapolate writes no file. Save its runs with .results[i].save(path).")
     steps = [] if dts is None else sorted({real_number("dt", dt) for dt in dts})

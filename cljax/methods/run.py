@@ -13,6 +13,7 @@ from cljax.runner.checkpointer import checked_interval, signals_deferred
 from cljax.runner.point import Point
 from cljax.runner.request import Request
 from cljax.runner.single import run_in_memory, run_to_file
+from cljax.runner.solving.single import solve_in_memory, solve_to_file
 from cljax.runner.wave import Progress
 from cljax.storage.files import Place, as_path
 from cljax.theory.factory import ModelOrFactory
@@ -61,9 +62,15 @@ def run(
     params, interval = checked_params(params), checked_interval(checkpoint_every)
     with double_precision(), signals_deferred(out):
         point = Point(Request.checked(model, params, key, options), params)
-        if out is None:
-            return Result(run_in_memory(point, progress))
-        return run_to_file(point, as_path(out), interval, progress)
+        is_solving = point.request.settings.is_solving
+        if out is not None:
+            to_file = solve_to_file if is_solving else run_to_file
+            return to_file(point, as_path(out), interval, progress)
+        return (
+            solve_in_memory(point, progress)
+            if is_solving
+            else Result(run_in_memory(point, progress))
+        )
 
 
 def reweight(

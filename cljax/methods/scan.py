@@ -13,7 +13,7 @@ from cljax.methods.run import Key
 from cljax.records.grid import Grid
 from cljax.results.scan import Scan
 from cljax.runner.checkpointer import checked_interval, signals_deferred
-from cljax.runner.folder_job import FolderJob
+from cljax.runner.solving.folder_job import job_for
 from cljax.runner.sweep import Sweep
 from cljax.runner.wave import Progress
 from cljax.storage.files import Place, as_path
@@ -34,6 +34,8 @@ def scan(
 ) -> Scan:
     """`run` at every combination of the values in `over`. Each point gives what `run` gives.
 
+    With method="auto" or "contour", each gives what `solve` gives.
+
     Args:
         model, params, key, checkpoint_every, progress, **options: As for `run`.
         over: A list of values for each scanned parameter or size.
@@ -52,4 +54,4 @@ def scan(
         sweep = Sweep(model, grid, key, options, shard)
         if out is None:
             return sweep.in_memory(progress)
-        return FolderJob(sweep, as_path(out)).run(interval, progress)
+        return job_for(sweep, as_path(out)).run(interval, progress)

@@ -3,12 +3,13 @@
 A filled marker is "passed". An open one is "inconclusive" or "failed".
 """
 
-from cljax.plots.checks import boundary_term, density, history, residuals, tail
+from cljax.plots.checks import boundary_term, contour, density, history, residuals, tail
 from cljax.plots.drawing import error_bars, panels
 from cljax.plots.estimates import exact_value, extrapolation, overview, result, scan
 
 __all__ = [
     "boundary_term",
+    "contour",
     "density",
     "error_bars",
     "exact_value",

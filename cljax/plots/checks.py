@@ -1,4 +1,4 @@
-"""The data behind each check."""
+"""The data behind each check. For `solve`, that of its first attempt."""
 
 from typing import Any
 
@@ -51,6 +51,26 @@ def density(result: Result, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def contour(result: Result, *, ax: Axes | None = None) -> Axes:
+    """The contour of `solve`, over complex Langevin's P(x, y), for the first component."""
+    runs = [attempt.record for attempt in result.attempts if attempt.record.setup.contour]
+    if not runs or (fitted := runs[-1].setup.contour) is None:
+        raise InputError('This result has no contour. cljax.solve(method="contour") fits one.')
+    has_density, window = Density in result.record.main.sums, runs[-1].setup.frame.window
+    ax = density(result, ax=ax) if has_density else axes(ax)
+    x = np.linspace(window[0], window[1], 200)
+    points = np.broadcast_to(x[:, None], (len(x), len(fitted.origin)))
+    y = fitted.height(points, is_periodic=result.record.subject.period is not None)[0][:, 0]
+    ax.axhline(0, color="black", linewidth=0.8, linestyle="--", label="real axis")
+    ax.plot(x, y, color="C3", linewidth=2, label="contour")
+    if has_density:
+        (low, high), margin = ax.get_ylim(), 0.1 * np.ptp([*y, 0])
+        ax.set_ylim(min(low, y.min() - margin, -margin), max(high, y.max() + margin, margin))
+    ax.set(xlabel="x = Re z", ylabel="y = Im z")
+    ax.legend(fontsize=8)
+    return ax
+
+
 def tail(result: Result, *, ax: Axes | None = None) -> Axes:
     """The tails of |K|, |y| and |x|. On these axes a power law is a straight line."""
     _checks_data(result, DriftTail)
@@ -99,7 +119,7 @@ def boundary_term(result: Result, name: str, *, ax: Axes | None = None) -> Axes:
 
 def history(result: Result, name: str, *, ax: Axes | None = None) -> Axes:
     """The average in each epoch, less the overall one, against Langevin time."""
-    ax, record = axes(ax), result.record
+    ax, record, result = axes(ax), result.record, result.attempts[0]
     value, weight, time = averages.by_epoch(record.main, record.subject.columns(name))
     epochs = [jackknife.ratio(*sums) for sums in zip(value, weight, strict=True)]
     spans = time.sum(axis=1) / time.sum() * result.measured_time
@@ -111,7 +131,7 @@ def history(result: Result, name: str, *, ax: Axes | None = None) -> Axes:
 
 def residuals(result: Result, *, ax: Axes | None = None) -> Axes:
     """For each observable, what should vanish, in standard errors."""
-    ax, names = axes(ax), list(result)
+    ax, names, result = axes(ax), list(result), result.attempts[0]
     kinds = {
         "boundary_term": "boundary term",
         "dyson_residual": "Schwinger–Dyson",

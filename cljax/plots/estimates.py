@@ -3,6 +3,7 @@
 import functools
 import inspect
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from cljax.plots.drawing import PARTS, axes, axis_label, error_bars, larger_part
 from cljax.results.extrapolation import Extrapolation
 from cljax.results.result import Result
 from cljax.results.scan import Scan
+
+_ALONE = "Langevin alone"
 
 
 def exact_value(model: Any, params: Params, name: str, element: int = 0) -> complex:
@@ -64,6 +67,7 @@ def scan(
     for others, curve in curves.items():
         values = np.array([params[x] for params, _ in curve])
         colour = error_bars(ax, position(values), [e for _, e in curve], part, label=plain(others))
+        _langevin_alone(ax, position(values), [e for _, e in curve], part)
         if model is not None:
             line = np.sort(values)
             if not (callable(model) and x in inspect.signature(model).parameters):  # not a size
@@ -71,9 +75,21 @@ def scan(
             exact = [exact_value(model, {**curve[0][0], x: v}, name, element) for v in line]
             ax.plot(position(line), PARTS[part](exact), color=colour, linewidth=1, zorder=1)
     ax.set(xlabel=f"{'Im ' if is_imaginary else ''}{plain(x)}", ylabel=axis_label(label, part))
-    if 1 < len(curves) <= 12:
+    if len(curves) <= 12 and ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False)
     return ax
+
+
+def _langevin_alone(ax: Axes, x: np.ndarray, estimates: Sequence[Estimate], part: str) -> None:
+    """Beside the answers of `solve`, in grey. What is far off stays outside the picture."""
+    alone = [np.nan if e.langevin is None else PARTS[part](e.langevin.mean) for e in estimates]
+    if np.isnan(alone).all():
+        return
+    answers = PARTS[part]([estimate.mean for estimate in estimates])
+    reach = 2 * max(np.ptp(answers), np.abs(answers).max())
+    label = "" if _ALONE in ax.get_legend_handles_labels()[1] else _ALONE
+    shown = np.where(np.abs(alone - answers) <= reach, alone, np.nan)
+    ax.plot(x, shown, "x", color="0.55", markersize=5, zorder=1, label=label)
 
 
 def overview(results: Scan, model: Any = None) -> Figure:
@@ -101,8 +117,10 @@ def result(
         elements = [(k, i) for k in names for i in range(np.size(result[k].mean))]
         values = PARTS[part]([exact_value(model, result.params, *element) for element in elements])
         ax.hlines(values, positions - 0.3, positions + 0.3, "black", linewidth=1, label="exact")
-        ax.legend(frameon=False)
     error_bars(ax, positions, estimates, part)
+    _langevin_alone(ax, positions, estimates, part)
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False)
     if name is None:
         ax.set_xticks(positions, list(map(plain, labels)), rotation=45, ha="right")
     else:

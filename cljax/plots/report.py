@@ -18,6 +18,7 @@ from cljax.common.text import format_params, printable
 from cljax.records.sums import Density, DriftTail
 from cljax.results.result import Result
 from cljax.results.scan import Scan
+from cljax.results.solution import Solution
 from cljax.storage.files import Place, as_path, check_place_for_picture, write_atomically
 
 DETAILED_POINTS = 6  # of a scan, the worst first
@@ -93,13 +94,19 @@ def _estimates(result: Result) -> str:
     if result.average_phase is not None:
         rows.append(("average phase", result.average_phase))
     reasons = list(dict.fromkeys(reason for _, estimate in rows for reason in estimate.reasons))
+    is_solution = isinstance(result, Solution)
+
+    def beside(e: Estimate) -> list[object]:
+        return [e.method, e.langevin or ""] if is_solution else [e.bias.text if e.bias else ""]
+
+    header = ["method", "Langevin alone"] if is_solution else ["bias"]
     table = _table(
-        ["observable", "estimate", "bias", "verdict", "reasons"],
+        ["observable", "estimate", *header, "verdict", "reasons"],
         (
             [
                 label,
                 e.text,
-                e.bias.text if e.bias else "",
+                *beside(e),
                 e.verdict,
                 ", ".join(str(reasons.index(r) + 1) for r in e.reasons),
             ]
@@ -111,6 +118,27 @@ def _estimates(result: Result) -> str:
 
 
 def _result(result: Result) -> str:
+    body = _attempts(result) if isinstance(result, Solution) else _checks(result)
+    return _estimates(result) + body + _rerun(result)
+
+
+def _attempts(solution: Solution) -> str:
+    page = _section(
+        "The contour",
+        "Exact sampling took place along it. Behind it is where complex Langevin's walkers went.",
+        [partial(plots.contour, solution)] * bool(solution.work.by("contour")),
+    )
+    for number, attempt in enumerate(solution.attempts, 1):
+        settings = attempt.settings
+        page += (
+            f"<h3>Attempt {number}: {settings.method}, {settings.walkers:,} walkers</h3>"
+            f"<p>Its plain averages, without control variates.</p>{_estimates(attempt)}"
+        )
+        page += _checks(attempt) if number == 1 else ""
+    return page
+
+
+def _checks(result: Result) -> str:
     sums = result.record.main.sums
     finite = [name for name in result if np.isfinite(result[name].mean).all()][:PLOTTED_OBSERVABLES]
     smooth = [name for name in finite if result[name].boundary_term is not None]
@@ -142,13 +170,15 @@ def _result(result: Result) -> str:
             [partial(plots.history, result, name) for name in finite],
         ),
     ]
-    return _estimates(result) + "".join(sections) + _rerun(result)
+    return "".join(sections)
 
 
 def _rerun(result: Result) -> str:
     record, subject = result.record, result.record.subject
     start, kernel = subject.identity.start, record.setup.kernel
-    settings = {k: v for k, v in vars(record.settings).items() if k not in ("device", "piece")}
+    chosen = vars(result.work.settings).items()
+    settings = {k: v for k, v in chosen if k not in ("device", "piece") and v is not None}
+    verb = "solve" if isinstance(result, Solution) else "run"
     options = {"key": subject.seed, "observables": list(result), **settings}
     if start is not None and start.size == 1:
         options["start"] = start.item()
@@ -158,7 +188,7 @@ def _rerun(result: Result) -> str:
         lines.append(f"    kernel=...,  # the run had a {kernel} kernel")
     if start is not None and "start" not in options:
         lines.append('    start=...,  # flattened in the result file, as "start"')
-    call = "\n".join([f"cljax.run(\n    model,\n    {params!r},", *lines, ")"])
+    call = "\n".join([f"cljax.{verb}(\n    model,\n    {params!r},", *lines, ")"])
     facts = {
         "model": subject.model,
         "fingerprint of the model": hashlib.sha256(
@@ -167,10 +197,14 @@ def _rerun(result: Result) -> str:
         "lost walkers": result.lost_walkers,
         "steps shortened by step control": f"{result.limited_share:.2g}",
         "device": record.device,
-        "wall time": f"{record.seconds:.3g} s",
+        "wall time": f"{result.seconds:.3g} s",
         **subject.versions,
     }
     return f"<h3>To rerun</h3><pre>{escape(call)}</pre>{_table(['', ''], facts.items())}"
+
+
+def _objectors(estimate: Estimate) -> str:
+    return ", ".join(finding.check for finding in estimate.findings)
 
 
 def _scan(scan: Scan) -> str:
@@ -180,13 +214,17 @@ def _scan(scan: Scan) -> str:
         ranks.append(-VERDICTS.index(result.verdict))
         for name, estimate in result.items():
             rows += [
-                [point, label, e.text, e.verdict, ", ".join(f.check for f in e.findings)]
+                [point, label, e.text, e.method or "", e.verdict, _objectors(e)]
                 for label, e in estimate.rows(name)
             ]
-    rows += [[format_params(params), "", reason, "no answer", ""] for params, reason in scan.failed]
-    rows += [[format_params(params), "", "", "missing", ""] for params in scan.missing]
+    rows += [
+        [format_params(params), "", reason, "", "no answer", ""] for params, reason in scan.failed
+    ]
+    rows += [[format_params(params), "", "", "", "missing", ""] for params in scan.missing]
     page = _image(plots.overview(scan), "The scan") if len(scan) and scan.grid.over else ""
-    page += _table(["point", "observable", "estimate", "verdict", "checks that object"], rows)
+    page += _table(
+        ["point", "observable", "estimate", "method", "verdict", "checks that object"], rows
+    )
     if len(scan) > DETAILED_POINTS:
         page += (
             f"<p>The checks follow for the {DETAILED_POINTS} points with the worst verdicts.</p>"

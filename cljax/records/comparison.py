@@ -10,8 +10,8 @@ from cljax.common.text import format_number
 from cljax.errors import InputError
 from cljax.records.record import Subject
 
-# Where a run takes place does not matter, and its length has rules of its own.
-_FREE_TO_CHANGE = ("device", "piece", "t_measure")
+# Where a run takes place does not matter, and how far it goes has rules of its own.
+_FREE_TO_CHANGE = ("device", "piece", "t_measure", "error", "budget")
 
 
 def refuse_if_different(path: Path, found: Sequence[str]) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from cljax.common.inputs import Params
 from cljax.common.settings import Resolved, Settings
 from cljax.records.constants import Constants
+from cljax.records.contour import Contour
 from cljax.records.sums import Averages, Steps, Totals
 from cljax.records.terrain import Terrain
 from cljax.records.traits import Frame, Identity, Traits
@@ -93,6 +94,7 @@ class Setup:
         is_confined: The pilot's walkers came to rest, so a large drift is no runaway.
         is_flat: That of the space.
         terrain: None if no scouts were sent, as in complex Langevin without checks.
+        contour: What the walkers of an exact sampler stay on, if not the real manifold.
         predates: The checks that did not exist when the run was made.
     """
 
@@ -106,6 +108,7 @@ class Setup:
     frame: Frame
     is_flat: bool
     terrain: Terrain | None
+    contour: Contour | None = None
     predates: tuple[str, ...] = ()
 
     def duration_for(self, asked: Settings) -> float:

@@ -2,23 +2,26 @@
 
 The arrays of the main ensemble go by their field names, and those of another role by
 `<role>_<field>`. So a new kind of `Sums`, or an ensemble in a new role, needs no new format.
+A dossier is its first attempt, with the others' arrays under `attempt<number>_<name>`.
 """
 
 import dataclasses
 import json
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from cljax.common.inputs import Params, checked_params
-from cljax.common.settings import Resolved
+from cljax.common.settings import Resolved, Settings
 from cljax.records.arrays import Arrays, Variable
 from cljax.records.checkpoint import Checkpoint, Clock, Standing
 from cljax.records.constants import Constants
+from cljax.records.contour import Contour
+from cljax.records.dossier import Dossier, Setback, Work
 from cljax.records.record import MAIN, Jump, Record, Sampling, Setup, Subject, Tally
 from cljax.records.sums import Sums, Totals
-from cljax.records.terrain import Annealing, Outskirts, Residues, Terrain
+from cljax.records.terrain import Annealing, Leeway, Outskirts, Residues, Terrain
 from cljax.records.traits import Frame, Identity, Traits
 
 FORMAT_VERSION = 2
@@ -26,11 +29,12 @@ FORMAT_VERSION = 2
 # The arrays that `to_subject` and `to_setup` read.
 DESCRIPTIVE = frozenset(
     name
-    for group in (Identity, Traits, Frame, Annealing, Outskirts, Residues)
+    for group in (Identity, Traits, Frame, Annealing, Outskirts, Residues, Leeway, Contour)
     for name in group.variables()
 )
 
 Facts = dict[str, Any]
+_Group = TypeVar("_Group", bound=Arrays)
 
 
 class Entry(NamedTuple):
@@ -67,9 +71,22 @@ def _prefix(role: str) -> str:
     return "" if role == MAIN else f"{role}_"
 
 
-def _entry(group: Arrays, prefix: str = "") -> Entry:
-    arrays = {prefix + name: array for name, array in group.arrays().items()}
-    return Entry({}, arrays, {prefix + name: v for name, v in group.variables().items()})
+def _entry(group: Arrays | None) -> Entry:
+    return Entry({}, {}) if group is None else Entry({}, group.arrays(), group.variables())
+
+
+def _optional(kind: type[_Group], entry: Entry) -> _Group | None:
+    return kind.from_arrays(entry.arrays) if kind.variables().keys() & entry.arrays else None
+
+
+def _prefixed(entry: Entry, prefix: str) -> Entry:
+    """Its arrays alone."""
+    arrays = {prefix + name: array for name, array in entry.arrays.items()}
+    return Entry({}, arrays, {prefix + name: v for name, v in entry.variables.items()})
+
+
+def _arrays_under(entry: Entry, prefix: str) -> dict[str, np.ndarray]:
+    return {k.removeprefix(prefix): a for k, a in entry.arrays.items() if k.startswith(prefix)}
 
 
 def from_subject(subject: Subject) -> Entry:
@@ -116,10 +133,11 @@ def from_record(record: Record) -> Entry:
         "seconds": record.seconds,
     }
     entry = from_subject(record.subject) | Entry(facts, {})
-    entry |= _entry(setup.traits) | _entry(setup.frame) | _from_terrain(setup.terrain)
+    entry |= _entry(setup.traits) | _entry(setup.frame) | _entry(setup.contour)
+    entry |= _from_terrain(setup.terrain)
     for role, tally in record.ensembles.items():
         for sums in tally.sums:
-            entry |= _entry(sums, _prefix(role))
+            entry |= _prefixed(_entry(sums), _prefix(role))
     return entry
 
 
@@ -128,15 +146,19 @@ def _from_terrain(terrain: Terrain | None) -> Entry:
         return Entry({"terrain": None}, {})
     facts = {"terrain": {k: getattr(terrain, k) for k in ("decay", "has_valley", "power")}}
     entry = Entry(facts, {}) | _entry(terrain.annealing) | _entry(terrain.outskirts)
-    return entry if terrain.residues is None else entry | _entry(terrain.residues)
+    return entry | _entry(terrain.residues) | _entry(terrain.leeway)
 
 
 def _to_terrain(entry: Entry) -> Terrain | None:
     if (facts := entry.facts["terrain"]) is None:
         return None
-    residues = Residues.from_arrays(entry.arrays) if "residues" in entry.arrays else None
-    annealing, outskirts = Annealing.from_arrays(entry.arrays), Outskirts.from_arrays(entry.arrays)
-    return Terrain(**facts, annealing=annealing, outskirts=outskirts, residues=residues)
+    return Terrain(
+        **facts,
+        annealing=Annealing.from_arrays(entry.arrays),
+        outskirts=Outskirts.from_arrays(entry.arrays),
+        residues=_optional(Residues, entry),
+        leeway=_optional(Leeway, entry),
+    )
 
 
 def _tally_facts(tally: Tally) -> Facts:
@@ -162,6 +184,7 @@ def to_setup(entry: Entry) -> Setup:
         frame=Frame.from_arrays(entry.arrays),
         is_flat=facts["is_flat"],
         terrain=_to_terrain(entry),
+        contour=_optional(Contour, entry),
         predates=tuple(facts["predates"]),
     )
 
@@ -174,11 +197,41 @@ def to_record(entry: Entry) -> Record:
 
 def _tally(entry: Entry, role: str) -> Tally:
     """Sums of a kind that this process has not defined are left in the file."""
-    facts, prefix = entry.facts["ensembles"][role], _prefix(role)
-    own = {k.removeprefix(prefix): a for k, a in entry.arrays.items() if k.startswith(prefix)}
+    facts, own = entry.facts["ensembles"][role], _arrays_under(entry, _prefix(role))
     sums = [Sums.kinds[kind].from_arrays(own) for kind in facts["sums"] if kind in Sums.kinds]
     sampling = Sampling(**facts["sampling"])
     return Tally(sampling, facts["dt"], facts["lost"], Totals(sums), facts["log_norm"])
+
+
+def from_work(work: Work) -> Entry:
+    if isinstance(work, Record):
+        return from_record(work)
+    entry, *later = map(from_record, work.attempts)
+    facts = {
+        "settings": dataclasses.asdict(work.settings),
+        "setbacks": [setback._asdict() for setback in work.setbacks],
+        "later_attempts": [each.facts for each in later],
+    }
+    for number, each in enumerate(later, 2):
+        entry |= _prefixed(each, f"attempt{number}_")
+    return entry | Entry({"solve": facts}, {})
+
+
+def to_settings(entry: Entry) -> Settings:
+    """Those of a run as it ran, and those of `solve` as they were asked for."""
+    facts = entry.facts.get("solve")
+    return Settings(**facts["settings"]) if facts else Resolved(**entry.facts["settings"])
+
+
+def to_work(entry: Entry) -> Work:
+    if (facts := entry.facts.get("solve")) is None:
+        return to_record(entry)
+    later = [
+        Entry(each, _arrays_under(entry, f"attempt{number}_"))
+        for number, each in enumerate(facts["later_attempts"], 2)
+    ]
+    setbacks = tuple(Setback(**each) for each in facts["setbacks"])
+    return Dossier(to_settings(entry), tuple(map(to_record, [entry, *later])), setbacks)
 
 
 def from_checkpoint(checkpoint: Checkpoint) -> Entry:

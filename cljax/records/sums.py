@@ -93,6 +93,13 @@ class Averages(SumsByEpoch):
 
 
 @dataclass(frozen=True, eq=False)
+class Controls(SumsByEpoch):
+    """Schwinger–Dyson residuals, whose averages are zero. The simplest come first."""
+
+    controls: Summed = stored("batch", "control", meaning="sum of phase times (div F + K F)")
+
+
+@dataclass(frozen=True, eq=False)
 class Steps(Sums):
     steps: Summed = stored(meaning="walker-steps measured")
     limited: Summed = stored(meaning="walker-steps that step control shortened")

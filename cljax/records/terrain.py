@@ -48,6 +48,16 @@ class Outskirts(Arrays):
 
 
 @dataclass(frozen=True, eq=False)
+class Leeway(Arrays):
+    """How far control variates may take an error down."""
+
+    least_share: np.ndarray = stored(meaning="of the plain error; 1 if the identities do not hold")
+    least_error: np.ndarray = stored(
+        "column", meaning="roughly, what a well that no walker found would add to the mean"
+    )
+
+
+@dataclass(frozen=True, eq=False)
 class Terrain:
     """
     Attributes:
@@ -55,6 +65,7 @@ class Terrain:
         has_valley: The action is that of a field with a continuous symmetry.
         power: The k with which the weight falls as |x|^(−k) far out, if it is that slow.
         residues: None for walkers that stay real, and for a model without poles or cuts.
+        leeway: None for a run without control variates.
     """
 
     decay: Decay
@@ -63,3 +74,4 @@ class Terrain:
     annealing: Annealing
     outskirts: Outskirts
     residues: Residues | None
+    leeway: Leeway | None = None

@@ -51,12 +51,16 @@ def _columns(prefix: str) -> list[str]:
 
 _COLUMNS = ["observable", *_PARTS, "verdict", *_columns("projected")]
 _COLUMNS += ["lost_walkers", "dt", "reasons", *_columns("corrected"), *_columns("average_phase")]
-_COLUMNS += _columns("bias")
+_COLUMNS += [*_columns("bias"), "method", *_columns("langevin"), "langevin_verdict"]
 
 
 def _numbers(estimate: Estimate) -> list[float]:
     parts = (estimate.mean.real, estimate.mean.imag, estimate.err_re, estimate.err_im)
     return [float(part) for part in parts]
+
+
+def _langevin_verdict(estimate: Estimate) -> str:
+    return "" if estimate.langevin is None else estimate.langevin.verdict
 
 
 def _unambiguous(names: Collection[str], taken: Collection[str]) -> dict[str, str]:
@@ -89,7 +93,8 @@ def to_csv(names: Collection[str], listings: Iterable[Listing]) -> str:
             row = [spreadsheet_safe(label), *cells(estimate), estimate.verdict]
             row += [*cells(estimate.projected), point.lost_walkers, point.dt]
             row += [" ".join(estimate.reasons), *cells(estimate.corrected)]
-            writer.writerow([*values, *row, *cells(point.average_phase), *cells(estimate.bias)])
+            row += [*cells(point.average_phase), *cells(estimate.bias), estimate.method]
+            writer.writerow([*values, *row, *cells(estimate.langevin), _langevin_verdict(estimate)])
     return text.getvalue()
 
 
@@ -106,6 +111,8 @@ def to_json(listings: Iterable[Listing]) -> str:
             "projected": described(estimate.projected),
             "corrected": described(estimate.corrected),
             "bias": described(estimate.bias),
+            "method": estimate.method,
+            "langevin": described(estimate.langevin),
         }
 
     objects = [
@@ -171,7 +178,9 @@ def to_xarray(grid: Grid, listings: Iterable[Listing]) -> "xarray.Dataset":
 def _element(estimate: Estimate, verdict: str) -> dict[str, complex | str]:
     own = {"mean": estimate.mean, "err_re": estimate.err_re, "err_im": estimate.err_im}
     variants = _fields("projected", estimate.projected) | _fields("corrected", estimate.corrected)
-    return {**own, "verdict": verdict, **variants, **_fields("bias", estimate.bias)}
+    variants |= _fields("bias", estimate.bias) | _fields("langevin", estimate.langevin)
+    labels = {"method": estimate.method or "", "langevin_verdict": _langevin_verdict(estimate)}
+    return {**own, "verdict": verdict, **variants, **labels}
 
 
 def _fields(name: str, estimate: Estimate | None) -> dict[str, complex]:

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from cljax.common.inputs import Params
 from cljax.errors import InputError
+from cljax.records.dossier import Work
 from cljax.records.grid import Grid
 from cljax.records.manifest import Manifest
-from cljax.records.record import Record
 from cljax.records.schema import params_from_json
 from cljax.results.result import Result
 from cljax.results.scan import Scan
+from cljax.results.solution import result_of
 from cljax.storage.files import Place, as_path, reading
 from cljax.storage.folder import ScanFolder, Stored
 from cljax.storage.results import read_records
@@ -43,7 +44,7 @@ def load(path: Place) -> Result | Scan:
     if header is not None:
         return Scan.in_memory(Manifest.from_json(header["manifest"]), records, header["failures"])
     if len(records) == 1:
-        return Result(records[0])
+        return result_of(records[0])
     return Scan.in_memory(_manifest_of(records), records, {})
 
 
@@ -52,7 +53,8 @@ def _load_folder(folder: ScanFolder) -> Scan:
     for path in folder.damaged:
         warnings.warn(f"{path} cannot be read, so its points count as missing.", stacklevel=3)
     if (manifest := folder.manifest()) is None:
-        if not (known := longest + [saved[0] for saved in folder.checkpoints().values()]):
+        begun = [*folder.attempts().values(), *folder.checkpoints().values()]
+        if not (known := longest + [saved[0] for saved in begun]):
             raise InputError(
                 f"{folder.path} is not a scan's folder: it has no readable scan.json or points."
             )
@@ -65,6 +67,6 @@ def _load_folder(folder: ScanFolder) -> Scan:
     return Scan.on_disk(manifest, longest, failures)
 
 
-def _manifest_of(points: Sequence[Record | Stored], others: Sequence[Params] = ()) -> Manifest:
+def _manifest_of(points: Sequence[Work | Stored], others: Sequence[Params] = ()) -> Manifest:
     grid = Grid.spanning([*(point.subject.params for point in points), *others])
-    return Manifest(points[0].subject.model, points[0].subject.seed, points[0].setup.settings, grid)
+    return Manifest(points[0].subject.model, points[0].subject.seed, points[0].settings, grid)

@@ -14,6 +14,7 @@ from cljax.common.settings import Resolved
 from cljax.common.text import format_params, printable
 from cljax.errors import suggestion
 from cljax.records import schema
+from cljax.records.dossier import Work
 from cljax.records.grid import Grid
 from cljax.records.record import Record
 from cljax.records.sums import Acceptance, Averages
@@ -36,6 +37,7 @@ class Result(Mapping[str, Estimate]):
 
     def __init__(self, record: Record, checks: Sequence[Check] = CHECKS) -> None:
         self.record = record
+        self.work: Work = record  # what a file holds
         self._assessment = Assessment(record, checks)
         self._estimates: dict[str, Estimate] = {}
 
@@ -43,8 +45,11 @@ class Result(Mapping[str, Estimate]):
         if name not in self.record.subject.shapes:
             raise KeyError(f"No observable {name!r} was measured. {suggestion(name, self)}")
         if name not in self._estimates:
-            self._estimates[name] = self._assessment.estimate(name)
+            self._estimates[name] = self._estimate(name)
         return self._estimates[name]
+
+    def _estimate(self, name: str) -> Estimate:
+        return self._assessment.estimate(name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.record.subject.shapes)
@@ -63,6 +68,11 @@ class Result(Mapping[str, Estimate]):
             Its estimate, which inherits the verdicts of the observables that it reads.
         """
         return self._assessment.derive(function, self)
+
+    @functools.cached_property
+    def attempts(self) -> "list[Result]":
+        """The plain runs behind it, in order: for anything but a `Solution`, this one."""
+        return [self]
 
     @property
     def params(self) -> Params:
@@ -124,14 +134,11 @@ class Result(Mapping[str, Estimate]):
     @property
     def throughput(self) -> float:
         """Walker-steps per second: walkers × (t_therm + t_measure) / dt, over `seconds`."""
-        settings = self.settings
-        return (
-            settings.walkers * (settings.t_therm + settings.t_measure) / settings.dt / self.seconds
-        )
+        return self.settings.steps / self.seconds
 
     def save(self, path: Place, *, overwrite: bool = False) -> None:
         """Write a netCDF-4 file, from which `cljax.load` gives this result back."""
-        write_records(as_path(path), [self.record], [self], overwrite=overwrite)
+        write_records(as_path(path), [self.work], [self], overwrite=overwrite)
 
     @property
     def listing(self) -> export.Listing:
@@ -158,14 +165,19 @@ class Result(Mapping[str, Estimate]):
         """A `pyerrors.CObs` for each observable. Needs the `pyerrors` extra."""
         settings, subject = self.settings, self.record.subject
         name = f"{subject.model} {format_params(self.params)} seed={subject.seed} dt={settings.dt}"
-        return export.to_pyerrors(f"{name} {settings.method}".replace("|", " "), self.listing)
+        return export.to_pyerrors(
+            f"{name} {self.work.settings.method}".replace("|", " "), self.listing
+        )
 
     @property
     def title(self) -> str:
         return f"{printable(self.record.subject.model)} {format_params(self.params)}"
 
+    def _line(self, estimate: Estimate) -> str:
+        return repr(estimate)
+
     def __repr__(self) -> str:
         width = max(len(printable(name)) for name in self)
-        rows = [f"  {printable(name):{width}}  {estimate}" for name, estimate in self.items()]
+        rows = [f"  {printable(name):{width}}  {self._line(e)}" for name, e in self.items()]
         footer = f"  {self.lost_walkers} walkers lost; {self.device}, {self.settings.precision}"
         return "\n".join([self.title, *rows, footer, *(f"  {note}" for note in self.notes)])

@@ -9,11 +9,12 @@ from cljax.analysis.estimate import Estimate, worst
 from cljax.common.inputs import Params, checked_params
 from cljax.common.text import format_params, printable
 from cljax.errors import InputError, suggestion
+from cljax.records.dossier import Work
 from cljax.records.manifest import Manifest
-from cljax.records.record import Record
 from cljax.records.schema import point_id
 from cljax.results import export
 from cljax.results.result import Result
+from cljax.results.solution import result_of
 from cljax.storage.files import Place, as_path
 from cljax.storage.folder import Stored
 from cljax.storage.results import read_records, write_records
@@ -34,7 +35,7 @@ class Scan(Sequence[Result]):
     def __init__(
         self,
         manifest: Manifest,
-        records: Mapping[str, Callable[[], Record]],
+        records: Mapping[str, Callable[[], Work]],
         failures: Mapping[str, str],
     ) -> None:
         self.manifest, self.grid = manifest, manifest.grid
@@ -43,7 +44,7 @@ class Scan(Sequence[Result]):
 
     @classmethod
     def in_memory(
-        cls, manifest: Manifest, records: Sequence[Record], failures: Mapping[str, str]
+        cls, manifest: Manifest, records: Sequence[Work], failures: Mapping[str, str]
     ) -> Self:
         readers = {
             point_id(record.subject.params): functools.partial(records.__getitem__, index)
@@ -57,7 +58,7 @@ class Scan(Sequence[Result]):
     ) -> Self:
         read_file = functools.lru_cache(maxsize=2)(read_records)
 
-        def reader(stored: Stored) -> Callable[[], Record]:
+        def reader(stored: Stored) -> Callable[[], Work]:
             path, position = stored.path.resolve(), stored.position
             return lambda: read_file(path)[0][position]
 
@@ -73,7 +74,7 @@ class Scan(Sequence[Result]):
     def __getitem__(self, index: int | slice) -> Result | list[Result]:
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
-        return Result(self._records[self._finished[index]]())
+        return result_of(self._records[self._finished[index]]())
 
     def at(self, /, **values: complex) -> Result:
         """The one point with these parameter values, as in `scan.at(beta=1, mu=0.2)`.
@@ -88,7 +89,7 @@ class Scan(Sequence[Result]):
         if (key := point_id(matches[0])) not in self._records:
             reason = self._failures.get(key, "It has not run yet.")
             raise InputError(f"{format_params(values)} has no result. {reason}")
-        return Result(self._records[key]())
+        return result_of(self._records[key]())
 
     def _unfinished(self) -> Iterator[tuple[Params, str | None]]:
         for params in self.grid:
@@ -118,13 +119,13 @@ class Scan(Sequence[Result]):
         """Write the whole scan as one netCDF-4 file."""
         results = list(self)
         header = {"manifest": self.manifest.to_json(), "failures": dict(self._failures)}
-        records = [result.record for result in results]
+        records = [result.work for result in results]
         write_records(as_path(path), records, results, overwrite=overwrite, header=header)
 
     def _listings(self) -> Iterator[export.Listing]:
         for params in self.grid:
             if read := self._records.get(key := point_id(params)):
-                yield Result(read()).listing
+                yield result_of(read()).listing
             else:
                 yield export.Listing(params, failure=self._failures.get(key))
 

@@ -13,7 +13,8 @@ from cljax.samplers.sampler import Conditions
 
 
 class Flight(Protocol):
-    point: Point
+    @property
+    def point(self) -> Point: ...
 
     @property
     def is_over(self) -> bool: ...

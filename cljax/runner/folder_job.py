@@ -58,7 +58,7 @@ class FolderJob:
             hosts.on_first(lambda: held.enter_context(claim))
             for points, report in self.sweep.waves(self.todo, progress):
                 self._run_wave(points, interval, report)
-            if self._checkpoints:
+            if self._checkpoints or self.asked.is_solving:
                 hosts.on_first(self._remove_overtaken)
         runs = filter(None, map(self._long_enough, self.folder.finished().values()))
         return Scan.on_disk(self.sweep.manifest, runs, self.folder.failures())
@@ -79,9 +79,12 @@ class FolderJob:
             self._check(self.folder.path, subject, self.asked)
         return subjects
 
+    def _to_compare(self) -> ByPoint:
+        return {**self._checkpoints, **self._finished}
+
     def _check_stored(self) -> None:
-        for runs in {**self._checkpoints, **self._finished}.values():
-            self._check(runs[0].path, runs[0].subject, runs[0].setup.settings)
+        for runs in self._to_compare().values():
+            self._check(runs[0].path, runs[0].subject, runs[0].settings)
         shortest = [runs[0] for runs in self._finished.values()]
         if shortest and all(run.duration > run.setup.duration_for(self.asked) for run in shortest):
             was, wanted = shortest[0].duration, shortest[0].setup.duration_for(self.asked)
@@ -113,26 +116,28 @@ class FolderJob:
 
     def _run_wave(self, points: Sequence[Point], interval: float, progress: Progress) -> None:
         name = functools.partial(
-            self.folder.file_for, points=[p.params for p in points], t_measure=self.asked.t_measure
+            self.folder.file_for, points=[p.params for p in points], extent=self.asked.t_measure
         )
         plans = plans_among(planned := plan(points, dict(self._earlier(points))))
         under_way = Checkpointer(name("checkpoint"), interval)
         wave = Wave(plans, under_way, progress) if plans else None
-        outcomes = Outcomes.of(planned, wave)
-        try:
-            hosts.on_first(lambda: self._store(name("points"), outcomes))
-        except OutputError as error:
-            error.result = Scan.in_memory(self.sweep.manifest, outcomes.records, {})
-            raise
+        self._store(name("points"), Outcomes.of(planned, wave))
         if wave is not None:
             Checkpointer(name("walkers"), interval).save_or_warn(wave.unfinished())
         hosts.on_first(lambda: under_way.path.unlink(missing_ok=True))
 
     def _store(self, path: Path, outcomes: Outcomes) -> None:
-        if outcomes.records:
-            write_records(path, outcomes.records, overwrite=True)
-        for params, reason in outcomes.failures:
-            self.folder.write_failure(params, reason)
+        def write() -> None:
+            if outcomes.records:
+                write_records(path, outcomes.records, overwrite=True)
+            for params, reason in outcomes.failures:
+                self.folder.write_failure(params, reason)
+
+        try:
+            hosts.on_first(write)
+        except OutputError as error:
+            error.result = Scan.in_memory(self.sweep.manifest, outcomes.records, {})
+            raise
 
     def _remove_overtaken(self) -> None:
         """Remove the checkpoint files that are the furthest of none of their points."""

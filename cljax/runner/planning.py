@@ -16,6 +16,7 @@ from cljax.records.terrain import Outskirts, Terrain
 from cljax.records.traits import Frame
 from cljax.runner.flights import fly
 from cljax.runner.framing import frame_around
+from cljax.runner.leeway import leeway
 from cljax.runner.pilot import Pilot
 from cljax.runner.plan import RUNAWAY, Plan, TooLong, no_answer
 from cljax.runner.point import Point
@@ -121,6 +122,7 @@ class _Draft:
             frame=frame,
             is_flat=point.evaluate.space.is_flat,
             terrain=self._terrain(self.scouts, frame) if self.scouts else None,
+            contour=self.request.contour,
         )
         starts = self.request.start, far_start, pilot.line_start if pilot else None
         start = next((each for each in starts if each is not None), None)
@@ -188,7 +190,10 @@ class _Draft:
                 evaluate, self._walkers, is_smooth, np.asarray(frame.unit_value)
             )
         found = scouts.power, scouts.annealing, Outskirts(scouts.outskirts), residues
-        return Terrain(scouts.decay, has_valley(evaluate), *found)
+        terrain = Terrain(scouts.decay, has_valley(evaluate), *found)
+        if self.request.sampler not in self.request.controlled:
+            return terrain
+        return replace(terrain, leeway=leeway(self.point, scouts.resting_places, self._walkers))
 
 
 def _jump(point: Point, ensembles: Sequence[np.ndarray]) -> Jump | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from cljax.ensemble.accumulators import accumulators_for
 from cljax.ensemble.accumulators.accumulator import Accumulator
+from cljax.ensemble.accumulators.controls import ControlAccumulator
 from cljax.ensemble.program import Program
 from cljax.ensemble.slabs import compiling
 from cljax.records.constants import CONSTANTS, Constants
@@ -72,6 +73,8 @@ class Programs:
 
     def _unsized(self, sampler: Sampler, *more: Accumulator) -> Program:
         usual = accumulators_for(sampler, self.request.settings, self.traits, self.constants)
+        if sampler in self.request.controlled:
+            more += (ControlAccumulator.choosing(sampler.model, self.traits),)
         return Program(sampler, (*usual, *more), self.request.devices.platform)
 
     def _sized(self, program: Program, walkers: int) -> Program:

@@ -17,10 +17,11 @@ from cljax.ensemble.devices import Devices
 from cljax.ensemble.noise import seed_of
 from cljax.ensemble.program import power_of_two
 from cljax.errors import InputError
+from cljax.records.contour import Contour
 from cljax.records.sums import BATCHES
 from cljax.records.traits import SHELLS
 from cljax.samplers import SAMPLERS
-from cljax.samplers.hybrid import Hybrid
+from cljax.samplers.hybrid import FEW_COMPONENTS, Hybrid
 from cljax.samplers.sampler import Sampler
 from cljax.system.memory import check_memory
 from cljax.theory.derivatives import forward_trace
@@ -38,6 +39,8 @@ class Request:
         start: The user's, of shape (1 or walkers, *shape).
         points: How many points the request is for.
         accumulators: Those to run beside the usual ones.
+        controlled: The samplers whose ensembles add up control variates.
+        contour: What `sampler` and `reference` are deformed to, if anything.
     """
 
     name: str
@@ -50,6 +53,8 @@ class Request:
     start: np.ndarray | None = None
     points: int = 1
     accumulators: tuple[Accumulator, ...] = ()
+    controlled: tuple[Sampler, ...] = ()
+    contour: Contour | None = None
 
     @classmethod
     def checked(
@@ -84,6 +89,11 @@ class Request:
     @property
     def exact_sampler(self) -> Sampler:
         return Hybrid(self.sampler.model)
+
+    @property
+    def has_few_components(self) -> bool:
+        """Then exact walkers jump between wells, and control variates cancel nearly all noise."""
+        return self.reference.space.components <= FEW_COMPONENTS
 
     @property
     def has_companion(self) -> bool:

@@ -44,6 +44,7 @@ class Scouts:
     """
     Attributes:
         points: Where those scouts came to rest whose wells matter.
+        resting_places: Where any scout came to rest, in any search.
         power, outskirts: As in `Terrain`.
     """
 
@@ -54,10 +55,11 @@ class Scouts:
         self.annealing = Annealing.from_arrays(self.sampler.untuned)
         self.decay: Decay = "decays"
         self.points = np.zeros((0, *space.shape), complex)
+        self.resting_places = self.points
         self.power: float | None = None
         self.outskirts = np.zeros(self.sampler.model.column_count)
         self.is_over = False
-        self._program = program
+        self.program = program
         self._seed, self._searches = subseed(point.seed, "scouts"), 0
         self._rng = np.random.default_rng(self._seed)
         self._lowest, self._extent = np.inf, 0.0
@@ -75,7 +77,7 @@ class Scouts:
         at = self.point.conditions(1.0, CONSTANTS.drift_limit, way)
         seed = subseed(self._seed, self._searches, self._is_rehearsing)
         ensemble = ensemble_of(
-            self.point, self._program, seed, at, self._positions, self._couplings, self._strides
+            self.point, self.program, seed, at, self._positions, self._couplings, self._strides
         )
         return ensemble, Segment(seed, _STEPS, False, Stage(0.0), 1 / _STEPS)
 
@@ -110,6 +112,7 @@ class Scouts:
         if self._searches > 1:
             self._look_far_out(points, action)
         self.points = points[matters]
+        self.resting_places = np.concatenate([self.resting_places, points[np.isfinite(action)]])
         self.annealing = tuning.covering(self.space, self.annealing, self.points, drift[matters])
         extent = np.abs(self.annealing.basis).max()
         is_falling = lowest + 1e-6 * abs(lowest) < self._lowest - thermal or lowest < -1e30

@@ -1,6 +1,7 @@
 """One point, in memory or to a file."""
 
 import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -8,8 +9,10 @@ from cljax.ensemble import hosts
 from cljax.errors import CljaxError, InputError, OutputError
 from cljax.records import comparison
 from cljax.records.checkpoint import Checkpoint
+from cljax.records.dossier import Work
 from cljax.records.record import Record
 from cljax.results.result import Result
+from cljax.results.solution import result_of
 from cljax.runner.checkpointer import Checkpointer
 from cljax.runner.planning import plan
 from cljax.runner.point import Point
@@ -23,40 +26,57 @@ Value = TypeVar("Value")
 
 
 def run_in_memory(point: Point, progress: Progress | None = None) -> Record:
-    planned = _answer(plan([point], {})[point])
-    return _answer(Wave([planned], progress=progress).run()[planned])
+    planned = answer(plan([point], {})[point])
+    return answer(Wave([planned], progress=progress).run()[planned])
 
 
 def run_to_file(point: Point, out: Path, interval: float, progress: Progress | None) -> Result:
     """A result in `out` stays until a longer one replaces it."""
-    with contextlib.ExitStack() as held:
-        hosts.on_first(lambda: check_writable(out.parent))
-        hosts.on_first(lambda: held.enter_context(claim_file(out)))
-        finished, asked = _finished(point, out), point.request.settings
-        if finished and finished.settings.t_measure == finished.setup.duration_for(asked):
-            return Result(finished)
+    with claimed(out):
+        finished = stored_in(out, point)
+        if finished and is_as_long(finished, point):
+            return result_of(finished)
         checkpointer = Checkpointer(checkpoint_beside(out), interval)
         earlier = _checkpoint(point, checkpointer.path) or (finished and finished.setup)
-        planned = _answer(plan([point], {point: earlier} if earlier else {})[point])
+        planned = answer(plan([point], {point: earlier} if earlier else {})[point])
         wave = Wave([planned], checkpointer, progress)
-        result = Result(_answer(wave.run()[planned]))
+        result = Result(answer(wave.run()[planned]))
         try:  # the result first: on a disk that is nearly full, it matters more
-            hosts.on_first(lambda: result.save(out, overwrite=finished is not None))
-        except OutputError as error:
-            error.result = result
-            raise
+            save(result, out, overwrite=finished is not None)
         finally:
             checkpointer.save_or_warn(wave.unfinished())
         return result
 
 
-def _answer(outcome: Value | CljaxError) -> Value:
+@contextlib.contextmanager
+def claimed(out: Path) -> Iterator[None]:
+    with contextlib.ExitStack() as held:
+        hosts.on_first(lambda: check_writable(out.parent))
+        hosts.on_first(lambda: held.enter_context(claim_file(out)))
+        yield
+
+
+def save(result: Result, out: Path, *, overwrite: bool) -> None:
+    """If that fails, the error carries the result."""
+    try:
+        hosts.on_first(lambda: result.save(out, overwrite=overwrite))
+    except OutputError as error:
+        error.result = result
+        raise
+
+
+def is_as_long(work: Work, point: Point) -> bool:
+    return work.setup.duration_for(work.settings) == work.setup.duration_for(point.request.settings)
+
+
+def answer(outcome: Value | CljaxError) -> Value:
     if isinstance(outcome, CljaxError):
         raise outcome
     return outcome
 
 
-def _finished(point: Point, out: Path) -> Record | None:
+def stored_in(out: Path, point: Point) -> Work | None:
+    """What the file holds of this point, if it exists. Anything else in it is refused."""
     with writing(out):
         if not out.exists():
             return None
@@ -66,10 +86,10 @@ def _finished(point: Point, out: Path) -> Record | None:
         raise OutputError(f"The output is occupied, and stays as it is. {error}") from error
     if header is not None or len(records) != 1:
         raise OutputError(f"{out} holds a scan, and stays as it is. Choose another name.")
-    (record,) = records
-    is_longer = record.settings.t_measure > record.setup.duration_for(point.request.settings)
-    _refuse_if_different(point, out, record, is_longer)
-    return record
+    (work,) = records
+    was, wanted = (work.setup.duration_for(s) for s in (work.settings, point.request.settings))
+    refuse_if_different(point, out, work, is_longer=was > wanted)
+    return work
 
 
 def _checkpoint(point: Point, path: Path) -> Checkpoint | None:
@@ -78,13 +98,13 @@ def _checkpoint(point: Point, path: Path) -> Checkpoint | None:
     checkpoint = read_checkpoints(path)[0]
     record = checkpoint.record
     is_longer = not checkpoint.can_end_at(record.setup.duration_for(point.request.settings))
-    _refuse_if_different(point, path, record, is_longer)
+    refuse_if_different(point, path, record, is_longer=is_longer)
     return checkpoint
 
 
-def _refuse_if_different(point: Point, path: Path, record: Record, is_longer: bool) -> None:
-    found = point.changes_from(record.subject, record.settings)
+def refuse_if_different(point: Point, path: Path, work: Work, *, is_longer: bool = False) -> None:
+    found = point.changes_from(work.subject, work.settings)
     if is_longer and not found:
-        wanted = record.setup.duration_for(point.request.settings)
-        found = [f"t_measure was {record.settings.t_measure} and is {wanted}, less than is stored"]
+        was, wanted = (work.setup.duration_for(s) for s in (work.settings, point.request.settings))
+        found = [f"t_measure was {was} and is {wanted}, less than is stored"]
     comparison.refuse_if_different(path, found)

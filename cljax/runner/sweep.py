@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 
 from cljax.common.inputs import Params
 from cljax.errors import CljaxError
+from cljax.records.dossier import Work
 from cljax.records.grid import Grid
 from cljax.records.manifest import Manifest
-from cljax.records.record import Record
 from cljax.records.schema import point_id
 from cljax.results.scan import Scan
 from cljax.runner.plan import Plan
 from cljax.runner.planning import plan
 from cljax.runner.point import Point
 from cljax.runner.request import Request
+from cljax.runner.solving.solver import Solver
 from cljax.runner.wave import Progress, Wave
 from cljax.system.memory import check_memory
 from cljax.theory.factory import ModelFactory, ModelOrFactory
@@ -24,15 +25,18 @@ from cljax.theory.factory import ModelFactory, ModelOrFactory
 class Outcomes(NamedTuple):
     """Of one wave. A point has a record, or the reason why it has no answer."""
 
-    records: list[Record]
+    records: list[Work]
     failures: list[tuple[Params, str]]
 
     @staticmethod
     def of(planned: Mapping[Point, Plan | CljaxError], wave: Wave | None) -> "Outcomes":
         ran = {} if wave is None else {each.point: found for each, found in wave.run().items()}
-        found = {**planned, **ran}
+        return Outcomes.sorted({**planned, **ran})
+
+    @staticmethod
+    def sorted(found: Mapping[Point, object]) -> "Outcomes":
         return Outcomes(
-            [record for record in found.values() if isinstance(record, Record)],
+            [work for work in found.values() if isinstance(work, Work)],
             [(p.params, str(error)) for p, error in found.items() if isinstance(error, CljaxError)],
         )
 
@@ -96,11 +100,14 @@ class Sweep:
     def in_memory(self, progress: Progress | None) -> Scan:
         size = len(self.own) * max(request.bytes_per_record for request in self.requests.values())
         check_memory(f"The sums of {len(self.own):,} points", size, "Give a folder with out=.")
-        records: list[Record] = []
+        records: list[Work] = []
         failures: dict[str, str] = {}
         for points, report in self.waves(self.own, progress):
-            plans = plans_among(planned := plan(points, {}))
-            outcomes = Outcomes.of(planned, Wave(plans, progress=report) if plans else None)
+            if self.manifest.settings.is_solving:
+                outcomes = Outcomes.sorted(Solver(points, report).run())
+            else:
+                plans = plans_among(planned := plan(points, {}))
+                outcomes = Outcomes.of(planned, Wave(plans, progress=report) if plans else None)
             records += outcomes.records
             failures |= {point_id(params): reason for params, reason in outcomes.failures}
         return Scan.in_memory(self.manifest, records, failures)

@@ -1,4 +1,4 @@
-"""One walker, one step. `SAMPLERS` holds the one behind each `method`."""
+"""One walker, one step. `SAMPLERS` holds the one that each `method` starts with."""
 
 from collections.abc import Callable
 
@@ -11,4 +11,6 @@ from cljax.theory.tracing import TracedModel
 SAMPLERS: dict[str, Callable[[TracedModel, Settings], Sampler]] = {
     "langevin": Langevin.from_settings,
     "reweight": Hybrid.from_settings,
+    "auto": Langevin.from_settings,
+    "contour": Hybrid.from_settings,
 }

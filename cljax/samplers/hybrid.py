@@ -25,7 +25,7 @@ from cljax.samplers.sampler import Conditions, Info, Lift, Sampler, Stage, Walke
 from cljax.theory.tracing import TracedModel
 
 _ACCEPTANCE = 0.8  # what scouts tune their steps to
-_FEW_COMPONENTS = 8  # up to this many, the basis is a full matrix, and jumps can succeed
+FEW_COMPONENTS = 8  # up to this many, the basis is a full matrix, and jumps can succeed
 _JUMP_BELOW = -0.67  # a quarter of all normal numbers
 _COMPACT_JUMP = 2.5  # in widths of the space
 
@@ -94,7 +94,7 @@ class Hybrid(Sampler):
     @property
     def leapfrogs(self) -> int:
         size = self.model.space.components
-        return 2 if size == 1 else 4 if size <= _FEW_COMPONENTS else 8
+        return 2 if size == 1 else 4 if size <= FEW_COMPONENTS else 8
 
     @property
     def cost(self) -> int:
@@ -103,7 +103,7 @@ class Hybrid(Sampler):
     @property
     def untuned(self) -> Mapping[str, np.ndarray]:
         size = self.model.space.components
-        is_mixed = size <= _FEW_COMPONENTS and not self.model.space.is_compact
+        is_mixed = size <= FEW_COMPONENTS and not self.model.space.is_compact
         basis, ones, one = np.eye(size) if is_mixed else np.ones((size, 1)), np.ones(KNOTS), 1.0
         return Annealing(
             np.zeros(size), basis, basis, np.ones(size), ones, ones, *map(np.array, (one, 0.0, 0.0))
@@ -149,7 +149,7 @@ class _Trajectory:
     def __init__(self, sampler: Hybrid, at: Conditions) -> None:
         self.model, self.space, self.params = sampler.model, sampler.model.space, at.params
         self.leapfrogs, self._real = sampler.leapfrogs, sampler.position
-        self.can_jump = self.space.components <= _FEW_COMPONENTS
+        self.can_jump = self.space.components <= FEW_COMPONENTS
         self.way = way = Annealing.from_arrays(at.tuning)  # type: ignore[arg-type]
         progress = jnp.asarray((at.stage or Stage()).progress, at.dt.dtype)
         self.coupling = jnp.exp(_between_knots(jnp.log(way.couplings), progress)) * (

@@ -21,11 +21,17 @@ def langevin_operator(
     The second derivative is taken along H `signs`. For one variable that is exact. For a field,
     independent random signs make it an unbiased estimate at the cost of one direction.
     """
-    across = here.shaped(signs.astype(z.dtype))
+    return second_order(space, observe, z, here.shaped(signs.astype(z.dtype)), here.velocity)
+
+
+def second_order(
+    space: Space, observe: Observables, z: Array, across: Array, velocity: Array
+) -> list[Array]:
+    """(across·∂)² O + velocity·∂ O."""
     zero, one = jnp.zeros((), z.dtype), jnp.ones((), z.dtype)
 
-    def on_path(t: Array) -> list[Array]:  # along this path, d²O/dt² at t = 0 is L O
-        return observe(space.move(z, t * across + t * t / 2 * here.velocity, order=2))
+    def on_path(t: Array) -> list[Array]:
+        return observe(space.move(z, t * across + t * t / 2 * velocity, order=2))
 
     return jax.jvp(lambda t: jax.jvp(on_path, (t,), (one,))[1], (zero,), (one,))[1]
 

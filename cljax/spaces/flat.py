@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from cljax.spaces import identities
 from cljax.spaces.scatter import centre, scattered, variances
 from cljax.spaces.space import STEP_ORDER, Points, Space
 
@@ -71,6 +72,11 @@ class Real(_Flat):
                 steps.append(step)
         return steps
 
+    def identities(self, z: Array, drift: Array, centre: Array, unit: Array) -> list[Array]:
+        if self.components > identities.FEW_COMPONENTS:  # their noise would tell sites apart
+            centre, unit = centre.mean(), unit.mean()
+        return identities.of_powers((z - centre) * (1 / unit), drift * unit)
+
     def start(self, rng: np.random.Generator, count: int, spread: float) -> np.ndarray:
         return rng.normal(0, spread, (count, *self.shape))
 
@@ -131,6 +137,9 @@ class Angle(_Flat):
 
     def symmetries(self, points: np.ndarray) -> list[np.ndarray]:
         return [np.ones_like(points)]
+
+    def identities(self, z: Array, drift: Array, centre: Array, unit: Array) -> list[Array]:
+        return identities.of_waves(z / self._radius, drift * self._radius)
 
     def widths(self, points: np.ndarray) -> np.ndarray:
         turns = np.exp(1j * points.real / self._radius)

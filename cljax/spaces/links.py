@@ -133,11 +133,23 @@ class Links(Space):
 
     def bearings(self, z: Array) -> list[Array]:
         """The trace of a link that ends where it begins. Those of others depend on the gauge."""
-        closed = np.flatnonzero([tail == head for tail, head in self.gauge.ends])
-        if not closed.size:
+        if (loops := self._loops(z)) is None:
             return []
-        traces = jnp.trace(z.reshape(-1, self.group.n, self.group.n)[closed], axis1=1, axis2=2)
+        traces = jnp.trace(loops, axis1=1, axis2=2)
         return [traces.real, traces.imag]
+
+    def harmonics(self, z: Array) -> list[Array]:
+        """Low powers of Tr U and Tr U², for the same links."""
+        if (loops := self._loops(z)) is None:
+            return []
+        first = sum(loops[:, k, k] for k in range(self.group.n))
+        second = jnp.sum(loops * jnp.swapaxes(loops, 1, 2), axis=(1, 2))
+        powers = [(1, 0), (2, 0), (0, 1), (3, 0), (1, 1), (4, 0), (2, 1), (0, 2)]
+        return [jnp.sum(first**a * second**b) for a, b in powers]
+
+    def _loops(self, z: Array) -> Array | None:
+        closed = np.flatnonzero([tail == head for tail, head in self.gauge.ends])
+        return z.reshape(-1, self.group.n, self.group.n)[closed] if closed.size else None
 
     def real_part(self, points: np.ndarray) -> np.ndarray:
         """The unitary factor of the polar decomposition."""

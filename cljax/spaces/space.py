@@ -123,6 +123,17 @@ class Space(Protocol):
         """Steps at `points`, whose combinations are the usual continuous symmetries of a field."""
         return []
 
+    def identities(self, z: Array, drift: Array, centre: Array, unit: Array) -> list[Array]:
+        """∂·F + K·F for vector fields F of low order, the simplest first. Their averages are 0.
+
+        `centre` and `unit`, in the shape of a step, say where the walkers are and how far apart.
+        """
+        return []
+
+    def harmonics(self, z: Array) -> list[Array]:
+        """Holomorphic functions of low order, whose gradients serve as more such fields."""
+        return []
+
     @abstractmethod
     def real_part(self, points: np.ndarray) -> np.ndarray:
         """The nearest points on the real manifold."""

@@ -15,10 +15,10 @@ from cljax.storage.files import writing
 _LONGEST_NAME = 255  # bytes
 
 
-def checkpoint_beside(out: Path) -> Path:
-    name = f"{out.name}.checkpoint"
+def checkpoint_beside(out: Path, suffix: str = "checkpoint") -> Path:
+    name = f"{out.name}.{suffix}"
     if len(os.fsencode(name)) > _LONGEST_NAME:
-        name = f"{out.name[:48]}-{short_hash(out.name)}.checkpoint"
+        name = f"{out.name[:48]}-{short_hash(out.name)}.{suffix}"
     return out.parent / name
 
 

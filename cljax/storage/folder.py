@@ -5,6 +5,7 @@ model.nc           what identifies the model, from before any point has run
 points-*.nc        finished points, a few to a file
 walkers-*.nc       the checkpoints of those, from which a longer scan goes on
 checkpoint-*.nc    points under way
+attempts-*.nc      what `solve` has finished at points under way
 failed-*.json      a point without an answer, and why
 """
 
@@ -17,6 +18,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cljax.common.inputs import Params
+from cljax.common.settings import Settings
 from cljax.errors import InputError
 from cljax.records import schema
 from cljax.records.checkpoint import Clock
@@ -35,11 +37,13 @@ class Stored(NamedTuple):
     position: int
     subject: Subject
     setup: Setup
+    settings: Settings
     clock: Clock | None
+    attempts: int
 
     @property
     def duration(self) -> float:
-        return self.setup.settings.t_measure
+        return self.setup.duration_for(self.settings)
 
 
 ByPoint = dict[str, list[Stored]]
@@ -73,8 +77,16 @@ class ScanFolder:
 
     def finished(self) -> ByPoint:
         """Each point's runs, the shortest first. All sums are read, so that damage shows now."""
-        found = self._stored(self._files("points-*.nc"), "result", only=None)
-        return {key: sorted(runs, key=lambda run: run.duration) for key, runs in found.items()}
+        return self._results("points-*.nc")
+
+    def attempts(self) -> ByPoint:
+        return self._results("attempts-*.nc")
+
+    def _results(self, pattern: str) -> ByPoint:
+        found = self._stored(self._files(pattern), "result", only=None)
+        return {
+            k: sorted(runs, key=lambda r: (r.duration, r.attempts)) for k, runs in found.items()
+        }
 
     def checkpoints(self) -> ByPoint:
         """Each point's checkpoints, the furthest last."""
@@ -93,11 +105,12 @@ class ScanFolder:
 
     def file_for(
         self,
-        kind: Literal["points", "walkers", "checkpoint"],
+        kind: Literal["points", "walkers", "checkpoint", "attempts"],
         points: Iterable[Params],
-        t_measure: float | None,
+        extent: object,
     ) -> Path:
-        return self.path / f"{kind}-{short_hash(repr(([*map(point_id, points)], t_measure)))}.nc"
+        """`extent` tells the runs of one set of points apart, as their t_measure does."""
+        return self.path / f"{kind}-{short_hash(repr(([*map(point_id, points)], extent)))}.nc"
 
     def write_manifest(self, manifest: Manifest) -> None:
         _write_json(self.path / "scan.json", manifest.to_json())
@@ -135,7 +148,9 @@ class ScanFolder:
             for position, entry in enumerate(self._entries(path, kind, only)):
                 subject, clocks = schema.to_subject(entry), entry.facts.get("clocks")
                 clock = None if clocks is None else Clock(**clocks[MAIN])
-                stored = Stored(path, position, subject, schema.to_setup(entry), clock)
+                setup, settings = schema.to_setup(entry), schema.to_settings(entry)
+                attempts = 1 + len(entry.facts.get("solve", {}).get("later_attempts", ()))
+                stored = Stored(path, position, subject, setup, settings, clock, attempts)
                 found[point_id(subject.params)].append(stored)
         return found
 

@@ -9,27 +9,28 @@ import numpy as np
 from cljax.analysis.estimate import Estimate, element_labels
 from cljax.common.text import format_params, printable
 from cljax.records import schema
+from cljax.records.dossier import Work, runs_of
 from cljax.records.record import Record
 from cljax.storage import netcdf
 
 
 def write_records(
     path: Path,
-    records: Sequence[Record],
+    records: Sequence[Work],
     estimates: Sequence[Mapping[str, Estimate]] = (),
     *,
     overwrite: bool,
     header: schema.Facts | None = None,
 ) -> None:
     """Without a header the file is one run, or part of a scan's folder; with one, a whole scan."""
-    content = netcdf.Content([schema.from_record(record) for record in records], header)
-    labels = _labels(records) | _summary(estimates)
+    content = netcdf.Content([schema.from_work(work) for work in records], header)
+    labels = _labels([runs_of(work)[0] for work in records]) | _summary(estimates)
     netcdf.write(path, "result", content, overwrite=overwrite, labels=labels)
 
 
-def read_records(path: Path) -> tuple[list[Record], schema.Facts | None]:
+def read_records(path: Path) -> tuple[list[Work], schema.Facts | None]:
     entries, header = netcdf.read(path, "result")
-    return [schema.to_record(entry) for entry in entries], header
+    return [schema.to_work(entry) for entry in entries], header
 
 
 def _labels(records: Sequence[Record]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ _SMOOTH = {
 }
 _COMPLEX = (np.dtype(np.complex64), np.dtype(np.complex128))
 _CUT = {"log", "log1p", "sqrt", "rsqrt", "pow"}
+_PIECEWISE = {"real", "imag", "abs", "conj", "sign", "lt", "le", "gt", "ge", "max", "min", "sort"}
 
 
 @functools.lru_cache(maxsize=16)
@@ -59,6 +60,29 @@ def is_plainly_entire(function: Frozen) -> bool:
 
 def is_plainly_differentiable(function: Frozen) -> bool:
     return _on_complex_numbers(function) <= _SMOOTH | _CUT
+
+
+@functools.lru_cache(maxsize=64)
+def is_piecewise(function: Frozen) -> bool:
+    """Whether its code takes z apart or compares it, so that it may jump anywhere."""
+
+    def takes_apart(equation: JaxprEqn) -> bool:
+        name = equation.primitive.name
+        if name in _PIECEWISE:
+            return any(var.aval.dtype in _COMPLEX for var in equation.invars)  # type: ignore[attr-defined]
+        if name.startswith("custom_"):  # as in `det`, which pivots on its way to a smooth value
+            return False
+        bodies = (b for b in jax.tree.leaves(dict(equation.params)) if hasattr(b, "eqns"))
+        return any(takes_apart(inner) for body in bodies for inner in body.eqns)
+
+    jaxpr = function.jaxpr.jaxpr
+    of_z = {jaxpr.invars[0]}
+    for equation in jaxpr.eqns:
+        if any(not isinstance(var, Literal) and var in of_z for var in equation.invars):
+            if takes_apart(equation):
+                return True
+            of_z.update(equation.outvars)
+    return False
 
 
 def gradient_trace(function: Frozen) -> ClosedJaxpr:

@@ -16,6 +16,8 @@ from cljax.common.inputs import Params
 from cljax.spaces.space import Space
 from cljax.theory.tracing import TracedModel
 
+_OfPoint = Callable[[TracedModel, tuple[Array, ...], Params], tuple[Array, ...]]
+
 
 class Values(NamedTuple):
     """The first three have the shape (points, 1 + columns): the action, then the observables."""
@@ -45,18 +47,27 @@ class Evaluator:
 
     def __call__(self, points: np.ndarray, along: ArrayLike = 1, shift: ArrayLike = 0) -> Values:
         """At `points` moved by `shift` times the direction `along`, and differentiated along it."""
-        count, chunk = len(points), _chunk(self.space)
+        count = len(points)
         inputs = (
             np.asarray(points, complex),
             np.broadcast_to(along, (count, *self.space.tangent_shape)).astype(complex),
             np.broadcast_to(shift, count).astype(float),
         )
-        function, arguments = _compiled(self.model, self.device), self.model.arguments(self.params)
-        chunks = []
+        return Values(*self._in_chunks(_at_point, inputs))
+
+    def gradients(self, points: np.ndarray) -> list[np.ndarray]:
+        """S, and its derivatives by the elements of z."""
+        return self._in_chunks(_with_gradient, (np.asarray(points, complex),))
+
+    def _in_chunks(self, of_point: _OfPoint, inputs: tuple[np.ndarray, ...]) -> list[np.ndarray]:
+        count, chunk, chunks = len(inputs[0]), _chunk(self.space), []
+        shapes = tuple(jax.ShapeDtypeStruct((chunk, *a.shape[1:]), a.dtype) for a in inputs)
+        function = _compiled(of_point, self.model, shapes, self.device)
+        arguments = self.model.arguments(self.params)
         for first in range(0, count, chunk):
             index = np.arange(first, first + chunk) % count  # one shape, so one compilation
             chunks.append(function(tuple(array[index] for array in inputs), arguments))
-        return Values(*(np.concatenate(parts)[:count] for parts in zip(*chunks, strict=True)))
+        return [np.concatenate(parts)[:count] for parts in zip(*chunks, strict=True)]
 
 
 def _chunk(space: Space) -> int:
@@ -64,15 +75,17 @@ def _chunk(space: Space) -> int:
 
 
 @functools.lru_cache(maxsize=32)
-def _compiled(model: TracedModel, device: jax.Device) -> Callable[..., tuple[Array, ...]]:
-    space, chunk = model.space, _chunk(model.space)
-    inputs = (
-        jax.ShapeDtypeStruct((chunk, *space.shape), np.complex128),
-        jax.ShapeDtypeStruct((chunk, *space.tangent_shape), np.complex128),
-        jax.ShapeDtypeStruct((chunk,), np.float64),
-    )
-    function = over_points(functools.partial(_at_point, model))
+def _compiled(
+    of_point: _OfPoint, model: TracedModel, inputs: tuple[object, ...], device: jax.Device
+) -> Callable[..., tuple[Array, ...]]:
+    function = over_points(functools.partial(of_point, model))
     return compile_for(device, function, inputs, model.signature)
+
+
+def _with_gradient(
+    model: TracedModel, point: tuple[Array, ...], params: Params
+) -> tuple[Array, ...]:
+    return jax.value_and_grad(model.action, holomorphic=True)(point[0], params)
 
 
 def _at_point(model: TracedModel, point: tuple[Array, ...], params: Params) -> tuple[Array, ...]:

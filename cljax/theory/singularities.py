@@ -62,7 +62,11 @@ class _Cells(NamedTuple):
 
 
 def find_residues(
-    evaluate: Evaluator, walkers: np.ndarray, is_smooth: np.ndarray, spreads: np.ndarray
+    evaluate: Evaluator,
+    walkers: np.ndarray,
+    is_smooth: np.ndarray,
+    spreads: np.ndarray,
+    fewest_slices: int = 3,
 ) -> Residues | None:
     """For each slice and column, about how far its singularities would shift the mean.
 
@@ -72,7 +76,7 @@ def find_residues(
     model = evaluate.model
     if all(map(is_plainly_entire, [model.action, *model.observables.values()])):
         return None
-    if not len((slices := _slices(evaluate, walkers)).bases):
+    if not len((slices := _slices(evaluate, walkers, fewest_slices)).bases):
         return None
     # Deep down, the weight is large far to the sides as well.
     reach = _REACH + evaluate.space.is_flat * slices.heights
@@ -99,12 +103,12 @@ def find_residues(
     return Residues(residues + unexamined)
 
 
-def _slices(evaluate: Evaluator, walkers: np.ndarray) -> _Slices:
+def _slices(evaluate: Evaluator, walkers: np.ndarray, fewest: int) -> _Slices:
     """Through walkers from the nearest to the farthest. For one variable, three cover the plane."""
     space = evaluate.space
     y = space.imaginary_part(walkers).reshape(len(walkers), -1)
     lengths = np.linalg.norm(y, axis=1)
-    count = 3 if space.components == 1 else max(4, min(32, 2**14 // space.components))
+    count = max(fewest, max(4, min(32, 2**14 // space.components)) * (space.components > 1))
     order = np.argsort(y[:, 0] if space.components == 1 else lengths)
     chosen = order[np.linspace(0, len(order) - 1, min(count, len(order))).astype(int)]
     units = y[chosen] / np.maximum(lengths[chosen, None], 1e-300)

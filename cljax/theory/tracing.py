@@ -10,7 +10,7 @@ import inspect
 import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import jax
 import jax.numpy as jnp
@@ -81,8 +81,23 @@ class TracedModel:
         for part in self.parts:
             for name, kind in part.types.items():
                 check_fits(name, params[name], kind)
-        values = {name: params[name] for name in self.action.inputs} | dict(self.constants)
-        return {name: np.asarray(value, self.dtype) for name, value in values.items()}
+        values = {**params, **self.constants}
+        names = [*self.action.inputs, *self.constants]
+        return {name: np.asarray(values[name], self.dtype) for name in names}
+
+    @property
+    def undeformed(self) -> "TracedModel":
+        """The model as a function of `placed` points."""
+        return self
+
+    def placed(self, z: Array, params: Params) -> Array:
+        """Where a walker is in the user's variables. On a contour, that is not where it walks."""
+        return z
+
+    def without_kernel(self) -> "TracedModel":
+        if self.kernel is None:
+            return self
+        return replace(self, digest=f"{self.digest} without kernel", kernel=None, constants={})
 
     def observe(self, z: Array, params: Params) -> list[Array]:
         return [observable(z, params) for observable in self.observables.values()]

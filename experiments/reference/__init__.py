@@ -4,11 +4,14 @@ u1_link.csv: exact values beside what that simulator converges to, at a step of 
 walkers and Langevin time 200.
 hard_cases.json: actions that mislead a Langevin run or its checks, in `jax.numpy`, with exact
 values from quadrature or closed forms.
+biased_cases.json: actions of one variable for which that simulator is off, clearly or slightly,
+with exact values to seven decimals from quadrature.
 """
 
 import csv
 import json
 import math
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -58,10 +61,21 @@ class HardCase(NamedTuple):
     exact: complex  # infinite if the average diverges
 
 
-def hard_cases():
-    def function(expression):
-        return eval(f"lambda z, p: {expression}", dict(vars(jnp)))
+def function(expression):
+    return eval(f"lambda z, p: {expression}", dict(vars(jnp)))
 
+
+def biased_cases():
+    """Triples of a model, its parameters and the exact values."""
+    for case in json.loads((HERE / "biased_cases.json").read_text()):
+        action = function(re.sub(r"\b([abc])\b", r"p['\1']", case["action"]))
+        observables = {name: function(name) for name in case["exact"]}
+        model = cljax.Model(action, observables, period=2 * math.pi if case["angle"] else None)
+        exact = {name: complex(*parts) for name, parts in case["exact"].items()}
+        yield model, {name: case[name] for name in "abc"}, exact
+
+
+def hard_cases():
     def built(case):
         model = cljax.Model(
             function(case["action"]),

@@ -26,7 +26,8 @@ class Sample:
         info: Summed over the steps since the last sample.
         span: The number of steps that the sample stands for.
         first: The index of the block's first walker in its ensemble.
-        signs: Draws two arrays of ±1 in the space's tangent shape.
+        number: Counts the samples of a segment.
+        signs: For each number, two other arrays of ±1 in the space's tangent shape.
     """
 
     sampler: Sampler
@@ -38,7 +39,8 @@ class Sample:
     first: Array
     at: Conditions
     frame: Frame
-    signs: Callable[[], list[Array]]
+    number: Array
+    signs: Callable[[Array], list[Array]]
 
     @functools.cached_property
     def time(self) -> Array:

@@ -59,7 +59,7 @@ class IdentityAccumulator(Accumulator):
             return self._bins.add(total, shells, jnp.where(time > 0, columns * time, 0))
 
         terms = over_walkers(lambda *walker: self._terms(sample, *walker))(
-            sample.z, sample.weight.force, sample.signs()
+            sample.z, sample.weight.force, sample.signs(sample.number)
         )
         times, sums = totals
         return _TIME_BINS.add(times, shells, time), list(map(added, sums, filter(None, terms)))

@@ -11,11 +11,13 @@ import cljax
 from cljax import models, plots
 from experiments.figures import STYLE
 
+SOLVING = {"walkers": 8192, "method": "auto"}
 BOSE_MUS = [0, 0.4, 0.8, 1.0, 1.1, 1.2, 1.35, 1.5]
 # By model: the observable, the fixed parameters, the scanned ones, and options.
 GALLERY = {
     "gaussian": ("z2", {}, {"sigma": 1 + 1j * np.linspace(0, 3, 7)}, {"walkers": 8192}),
     "quartic": ("z2", {"lam": 1}, {"sigma": 1 + 1j * np.linspace(0, 5, 11)}, {"walkers": 8192}),
+    "solved": ("z2", {"lam": 1}, {"sigma": 1 + 1j * np.linspace(0, 6, 13)}, SOLVING),
     "one_pole": ("z", {"n": 2, "z_p": 1j}, {"beta": np.linspace(1.4, 5.4, 11)}, {"walkers": 8192}),
     "cosine": ("U", {}, {"beta": np.linspace(0.25, 1.5, 6)}, {"walkers": 8192}),
     "u1_link": ("U", {"beta": 1, "kappa": 2}, {"mu": np.linspace(0, 4, 9)}, {"walkers": 8192}),
@@ -34,11 +36,12 @@ GALLERY = {
         {"walkers": 32, "t_therm": 25, "t_measure": 25},
     ),
 }
+MODEL_OF = {"solved": "quartic"}
 
 
 def draw(name, folder):
     observable, params, over, options = GALLERY[name]
-    factory, began = getattr(models, name), time.perf_counter()
+    factory, began = getattr(models, MODEL_OF.get(name, name)), time.perf_counter()
     scan = cljax.scan(factory, params, over=over, key=1, observables=[observable], **options)
     seconds = time.perf_counter() - began
     part = "im" if name in ("cosine", "one_pole") else "re"
@@ -46,7 +49,7 @@ def draw(name, folder):
         [lambda ax: plots.scan(scan, observable, model=factory, part=part, ax=ax)]
     )
     fixed = " ".join(f"{parameter}={value:g}" for parameter, value in params.items())
-    figure.suptitle(f"{name}  {fixed}", fontsize=11)
+    figure.suptitle(f"{factory.__name__}  {fixed}", fontsize=11)
     figure.savefig(folder / f"{name}.png", dpi=100)
     (folder / f"{name}.csv").write_text(scan.to_csv(), encoding="utf-8")
     passed = [result for result in scan if result.verdict == "passed"]

@@ -34,7 +34,7 @@ def checks(estimate):
 
 def arrays(result):
     """A result's arrays, by their names in a file."""
-    return schema.from_record(result.record).arrays
+    return schema.from_work(result.work).arrays
 
 
 def altered(result, change):

@@ -21,6 +21,7 @@ FIGURES = [
     beyond.seam,
     beyond.cure,
     beyond.distribution,
+    beyond.solved,
 ]
 
 parser = argparse.ArgumentParser(description=__doc__)

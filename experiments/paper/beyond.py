@@ -1,4 +1,4 @@
-"""Three figures that the paper does not have: the offset, the seam and the cure."""
+"""Figures that the paper does not have: the offset, the seam, and their cures."""
 
 import dataclasses
 
@@ -110,6 +110,25 @@ def cure(runs):
         sheet.axes[number].axhline(0, color="black", linewidth=0.7, zorder=0)
         ylabel = rf"{part.capitalize()} $\langle {label} \rangle$ $-$ exact"
         sheet.panel(number, r"$\mu$", ylabel, r"$\beta = \kappa = 1$")
+    sheet.axes[0].legend()
+    return sheet
+
+
+def solved(runs):
+    """The paper's failures, by `solve`."""
+    sheet, mus = Sheet(1, 3), np.linspace(0, 4, 9)
+    over, names = {"kappa": [0.5, 5], "mu": mus}, ["U", "x2", "exp_x"]
+    scan = runs.scan({"beta": 1}, over, method="auto", observables=names)
+    for number, (kappa, name, part, label) in enumerate(
+        [(5, "U", "re", "e^{ix}"), (0.5, "x2", "re", "x^2"), (0.5, "exp_x", "im", "e^x")]
+    ):
+        found = [scan.at(kappa=kappa, mu=mu)[name] for mu in mus]
+        sheet.points(number, "complex Langevin", mus, [e.langevin for e in found], part, color="C1")
+        sheet.points(number, "solve", mus, found, part, color="C0", marker="s")
+        values = [exact(1, kappa, mu)[name] for mu in FINE_MUS]
+        sheet.curve(number, "exact", FINE_MUS, values, part, color="black", label="exact")
+        ylabel = rf"{part.capitalize()} $\langle {label} \rangle$"
+        sheet.panel(number, r"$\mu$", ylabel, rf"$\beta$ = 1, $\kappa$ = {kappa}")
     sheet.axes[0].legend()
     return sheet
 

@@ -29,7 +29,8 @@ def harvests():
     ]:
         with double_precision():
             request = Request.checked(model, params, 1, {"walkers": 300, **options})
-            point = Point(replace(request, accumulators=(ReachAccumulator(),)), params)
+            more = {"accumulators": (ReachAccumulator(),), "controlled": (request.sampler,)}
+            point = Point(replace(request, **more), params)
             whole = Course(plan([point], {})[point], "main").ensemble
             cut = replace(whole, program=replace(whole.program, block=136, rows=2))
             segments = dict.fromkeys([whole, cut], Segment(7, 100, checking=True))

@@ -112,6 +112,15 @@ def test_11_the_projection_cures_the_moments_or_says_why_not():
         assert "no usable variance" in link(mu=mu)["x"].projection_note
 
 
+@pytest.mark.parametrize(("kappa", "name"), [(5, "U"), (0.5, "x2"), (0.5, "exp_x")])
+def test_12_solve_puts_the_failures_right(kappa, name):
+    params, names = {"beta": 1, "kappa": kappa, "mu": 1}, ["U", "x2", "exp_x"]
+    found = cljax.solve(LINK, params, key=1, walkers=4096, observables=names)[name]
+    assert found.langevin.distance(exact(**params)[name]) > 8
+    assert found.verdict == "passed"
+    assert_agrees(found, exact(**params)[name], error_below=0.002)
+
+
 def test_a_figure_is_saved_with_its_data(tmp_path):
     sheet = Sheet(1, 1)
     sheet.points(0, r"$\beta$ = 1", [1], [link()["U"]])

@@ -37,7 +37,8 @@ def improved(record: Record) -> Record | None:
     factors = _fitted(tally, controls[:, tally.used])
     corrections = np.zeros_like(tally.sums[Averages].value)
     corrections[:, tally.used] = np.einsum("ebf,bfc->ebc", controls[:, tally.used], factors)
-    strength = _strength(record, terrain.leeway, _corrected(tally, corrections))
+    in_full = _corrected(tally, corrections)
+    strength = _strength(record, terrain.leeway, terrain.outskirts.unseen, in_full)
     ensembles = {**record.ensembles, MAIN: _corrected(tally, strength * corrections)}
     if (companion := ensembles.get(COMPANION)) is not None:
         theirs = companion.sums[Controls].controls[..., is_finite] @ basis
@@ -84,7 +85,9 @@ def _fitted(tally: Tally, controls: np.ndarray) -> np.ndarray:
     return factors[..., :-1] - factors[..., -1:] * totals[:-1] / totals[-1]
 
 
-def _strength(record: Record, leeway: Leeway, corrected: Tally) -> np.ndarray:
+def _strength(
+    record: Record, leeway: Leeway, unseen: np.ndarray | None, corrected: Tally
+) -> np.ndarray:
     """By column, the share of the correction to apply.
 
     Controls can cancel nearly all noise, and know nothing of places that no walker has seen. So
@@ -94,7 +97,8 @@ def _strength(record: Record, leeway: Leeway, corrected: Tally) -> np.ndarray:
     spread, phase = np.asarray(record.setup.frame.unit_value), abs(averages.phase(corrected).mean)
     floors = [
         leeway.least_share * plain.error,
-        leeway.least_error / phase,
+        np.zeros_like(spread) if unseen is None else unseen / phase,
+        2 * spread * leeway.roughness / phase,
         _UNSEEN * phase * plain.error**2 / spread,
         record.rounding * (np.abs(plain.mean) + spread),
     ]

@@ -65,7 +65,7 @@ class Jury:
     def chosen(self, name: str) -> Offer:
         offers = self.offers(name)
         if self.dossier.settings.method == "contour":
-            offers = [offer for offer in offers if offer.record.setup.contour] or offers
+            offers = [o for o in offers if o.record.setup.contour and o.has_passed] or offers
         for offer in sorted(offers, key=lambda offer: offer.estimate.largest_error):
             if offer.has_passed and not self._is_contradicted(offer, name):
                 return offer
@@ -131,12 +131,15 @@ def _may_count(offer: Offer, name: str) -> bool:
     record = offer.record
     if (contour := record.setup.contour) is None or contour.doubt is None:
         return True
+    leeway = record.setup.terrain.leeway if record.setup.terrain else None
+    if leeway is None or leeway.least_share >= 1:  # the weight jumps along it
+        return False
     allowed = _HARMLESS * offer.estimate.error * abs(averages.phase(record.main).mean)
     return bool(np.all(contour.doubt[record.subject.columns(name)] <= allowed))
 
 
-def _unproven_rank(offer: Offer) -> tuple[int, bool, float]:
+def _unproven_rank(offer: Offer) -> tuple[int, bool, bool, float]:
     """Exact sampling is the better guess, unless it is too noisy to have an error bar."""
     estimate = offer.estimate
-    is_exact = offer.is_exact and estimate.reliable
-    return VERDICTS.index(estimate.verdict), not is_exact, estimate.largest_error
+    doubts = not estimate.reliable, not offer.is_exact
+    return VERDICTS.index(estimate.verdict), *doubts, estimate.largest_error

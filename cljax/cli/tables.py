@@ -46,7 +46,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Aligned columns that are never cut to fit: a number must not lose digits."""
     lines = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    console = Console()
+    console, gap = Console(), "  " if sum(widths) + 2 * (len(widths) - 1) <= 100 else " "
     for line in lines:
         cells = [
             Text(
@@ -55,7 +55,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
             )
             for cell, width in zip(line, widths, strict=True)
         ]
-        text = Text("  ").join(cells)
+        text = Text(gap).join(cells)
         text.rstrip()
         console.print(text, soft_wrap=True)
 

@@ -6,8 +6,8 @@ With u = (x − origin) / scale, the b are 1, cos u, sin u, cos 2u and sin 2u fo
 otherwise the first five powers of tanh u. Since k < j, the Jacobian is its own diagonal.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,6 +29,11 @@ class Contour(Arrays):
     doubt: np.ndarray | None = stored(
         "column", meaning="roughly, how far the deformation may shift the mean", default=None
     )
+
+    def lowered(self, share: float) -> Self:
+        """With that share of its y."""
+        mixing = None if self.mixing is None else share * self.mixing
+        return replace(self, heights=share * self.heights, mixing=mixing)
 
     def terms(self, x: Any, *, is_periodic: bool) -> tuple[list[Any], list[Any]]:
         """The b beyond the constant one, and their derivatives by u."""

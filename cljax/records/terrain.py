@@ -45,6 +45,9 @@ class Outskirts(Arrays):
     outskirts: np.ndarray = stored(
         "column", meaning="roughly, what places too faint for any walker add to the mean"
     )
+    unseen: np.ndarray | None = stored(
+        "column", meaning="the same for places that these walkers may miss by chance", default=None
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +55,7 @@ class Leeway(Arrays):
     """How far control variates may take an error down."""
 
     least_share: np.ndarray = stored(meaning="of the plain error; 1 if the identities do not hold")
-    least_error: np.ndarray = stored(
-        "column", meaning="roughly, what a well that no walker found would add to the mean"
-    )
+    roughness: np.ndarray = stored(meaning="a change of the weight whose drift is not sampled")
 
 
 @dataclass(frozen=True, eq=False)

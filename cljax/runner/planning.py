@@ -24,6 +24,7 @@ from cljax.runner.programs import Programs
 from cljax.runner.scouts import Scouts
 from cljax.runner.strays import Strays
 from cljax.runner.tuning import annealing_steps, spread_out
+from cljax.runner.unseen import unseen
 from cljax.theory.consistency import find_jump
 from cljax.theory.probes import has_valley, kind_of_kernel
 from cljax.theory.singularities import find_residues
@@ -189,11 +190,12 @@ class _Draft:
             residues = find_residues(
                 evaluate, self._walkers, is_smooth, np.asarray(frame.unit_value)
             )
-        found = scouts.power, scouts.annealing, Outskirts(scouts.outskirts), residues
+        outskirts = Outskirts(scouts.outskirts, unseen(scouts))
+        found = scouts.power, scouts.annealing, outskirts, residues
         terrain = Terrain(scouts.decay, has_valley(evaluate), *found)
         if self.request.sampler not in self.request.controlled:
             return terrain
-        return replace(terrain, leeway=leeway(self.point, scouts.resting_places, self._walkers))
+        return replace(terrain, leeway=leeway(self.point, self._walkers))
 
 
 def _jump(point: Point, ensembles: Sequence[np.ndarray]) -> Jump | None:

@@ -36,6 +36,16 @@ def broad_action(space: Space, annealing: Annealing, points: np.ndarray) -> np.n
     return np.sum(_times(annealing.inverse, x - annealing.centre) ** 2, axis=1) / 2
 
 
+def log_volume(space: Space, annealing: Annealing) -> float:
+    """Of the broad start, up to a constant."""
+    if space.is_compact:
+        return 0.0
+    basis = annealing.basis
+    return float(
+        np.log(np.abs(basis)).sum() if basis.shape[1] == 1 else np.linalg.slogdet(basis)[1]
+    )
+
+
 def spread_out(points: np.ndarray, count: int) -> np.ndarray:
     """`count` of the points, among which a well that few of them found has a fair share."""
     rows = points.reshape(len(points), -1)

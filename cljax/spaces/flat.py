@@ -131,6 +131,9 @@ class Angle(_Flat):
     def ordered(self, rng: np.random.Generator, count: int) -> np.ndarray:
         return np.multiply.outer(np.arange(count) * self.period / count, np.ones(self.shape))
 
+    def towards(self, points: np.ndarray, goal: np.ndarray, share: float) -> np.ndarray:
+        return points + share * self._radius * np.angle(np.exp(1j * (goal - points) / self._radius))
+
     def bearings(self, z: Array) -> list[Array]:
         turns = jnp.exp(z.real * (1j / self._radius))
         return [turns.real, turns.imag]

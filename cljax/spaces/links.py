@@ -156,6 +156,14 @@ class Links(Space):
         left, _, right = np.linalg.svd(points)
         return left @ right
 
+    def towards(self, points: np.ndarray, goal: np.ndarray, share: float) -> np.ndarray:
+        phases, axes = np.linalg.eig(goal @ np.swapaxes(points, -1, -2).conj())
+        angles = np.angle(phases)
+        turns = angles.sum(axis=-1, keepdims=True)  # whole ones, which the outermost angle gives up
+        outermost = np.argmax(angles * turns, axis=-1, keepdims=True)
+        angles -= turns * (np.arange(self.group.n) == outermost)
+        return axes * np.exp(1j * share * angles)[..., None, :] @ np.linalg.inv(axes) @ points
+
     def imaginary_part(self, points: np.ndarray) -> np.ndarray:
         """The other factor is exp(−y·λ)."""
         left, sizes, _ = np.linalg.svd(points)

@@ -138,6 +138,10 @@ class Space(Protocol):
     def real_part(self, points: np.ndarray) -> np.ndarray:
         """The nearest points on the real manifold."""
 
+    def towards(self, points: np.ndarray, goal: np.ndarray, share: float) -> np.ndarray:
+        """That `share` of the shortest way from real `points` to the real point `goal`."""
+        return self.real_part(points + share * (goal - points))
+
     @abstractmethod
     def imaginary_part(self, points: np.ndarray) -> np.ndarray:
         """The real steps y for which a leap by iy leads from `real_part` to `points`."""

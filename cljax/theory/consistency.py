@@ -66,6 +66,11 @@ class _Comparison:
         is_rounding = ~(np.abs(gap) > 1e-11 * np.minimum(np.abs(before), np.abs(after)))
         self.gap = np.where(self.is_wall, 1, np.where(is_rounding, 0, gap))
 
+        # The same for exp(−S), relative to its size. That is smooth at a zero, where S is not.
+        ends = np.exp(np.minimum(before.real, after.real) - [before, action[:, 1::2], after])
+        rise = -(left * ends[0] + 4 * middle * ends[1] + right * ends[2]) / 6
+        self.weight_gap = ends[2] - ends[0] - rise
+
     @property
     def has_wrong_slope(self) -> bool:
         """The gap is spread evenly over a line, and is far beyond the error of the quadrature."""
@@ -128,6 +133,25 @@ def find_jump(evaluate: Evaluator, walkers: np.ndarray) -> Jump | None:
         if jump is None and np.abs(bases - real).max() > 1e-9 * np.abs(directions).max():
             return _jump_along(evaluate, bases, directions, is_real=False)
     return jump
+
+
+@np.errstate(all="ignore")
+def roughness(evaluate: Evaluator, walkers: np.ndarray) -> float:
+    """The largest change of the weight that is too abrupt for its drift to be sampled well.
+
+    It is relative to the weight at a walker. A steep step counts, though it is no jump.
+    """
+    directions = _directions(evaluate.space.widths(walkers))
+    bases = np.resize(walkers, (len(directions), *evaluate.space.shape))
+    level, found = np.nanmedian(evaluate(bases).value[:, 0].real), 0.0
+    for pieces, smooth in ((2, 1e-2), (32, 1e-6)):  # a smooth action leaves smaller gaps
+        rows, edges = np.repeat(np.arange(len(bases)), pieces), np.linspace(-1, 1, pieces + 1)
+        low, high = (np.tile(ends, len(bases)) for ends in (edges[:-1], edges[1:]))
+        lines = _Lines(bases[rows], directions[rows], low, high, np.full(len(rows), level))
+        comparison = _Comparison(evaluate, lines)
+        is_rough = np.fmin(np.abs(comparison.gap), np.abs(comparison.weight_gap)) > smooth
+        found = max(found, np.nanmax(comparison.strength * is_rough, initial=0))
+    return found
 
 
 def _directions(widths: np.ndarray) -> np.ndarray:

@@ -14,11 +14,29 @@ from cljax.theory.derivatives import is_plainly_entire
 from cljax.theory.evaluation import Evaluator
 
 _REACH = 7  # of a strip to either side, in widths of the ensemble
-_LEVELS, _CELLS_PER_SLICE = 14, 16  # for each column
-_TOLERANCE = 1e-6
+_LEVELS = 14
+_TOLERANCES = 1e-12, 1e-6  # of analyticity: the former where the integrand dwarfs the integral
 _STEEPEST = 7  # the range of Re S in a cell, beyond which a pole could hide in its faint part
 _NEGLIGIBLE = 1e-9  # a shift, in units of the observable's spread
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
+
+
+class Search(NamedTuple):
+    """How closely to look.
+
+    Attributes:
+        cells: Those kept for each slice and column.
+        resolution: The shift that is to be seen, in units of an observable's spread.
+        is_strict: What rounding could hide counts as found.
+    """
+
+    fewest_slices: int = 3
+    cells: int = 16
+    resolution: float = 1e-5
+    is_strict: bool = False
+
+
+USUAL_SEARCH = Search()
 
 
 class _Slices(NamedTuple):
@@ -66,7 +84,7 @@ def find_residues(
     walkers: np.ndarray,
     is_smooth: np.ndarray,
     spreads: np.ndarray,
-    fewest_slices: int = 3,
+    search: Search = USUAL_SEARCH,
 ) -> Residues | None:
     """For each slice and column, about how far its singularities would shift the mean.
 
@@ -76,7 +94,7 @@ def find_residues(
     model = evaluate.model
     if all(map(is_plainly_entire, [model.action, *model.observables.values()])):
         return None
-    if not len((slices := _slices(evaluate, walkers, fewest_slices)).bases):
+    if not len((slices := _slices(evaluate, walkers, search.fewest_slices)).bases):
         return None
     # Deep down, the weight is large far to the sides as well.
     reach = _REACH + evaluate.space.is_flat * slices.heights
@@ -84,11 +102,17 @@ def find_residues(
     cells = _Cells(np.arange(len(reach)), -reach - 1j * slices.heights, 1.01 * reach + 0j, is_open)
     at_bases, residues = evaluate(slices.bases).value, np.zeros(is_open.shape)
     unexamined = np.zeros(is_open.shape)
+    # A walker in a tail would make everything look large.
+    at_bases[:, 0] = np.fmin(
+        at_bases[:, 0].real, np.nanmedian(evaluate(walkers[:64]).value[:, 0].real)
+    )
     with np.errstate(all="ignore"):
         for _ in range(_LEVELS):
             if not len((cells := cells.split()).slices):
                 break
-            sizes = _unexplained(evaluate, slices, cells, at_bases, spreads)
+            sizes, hidden = _unexplained(evaluate, slices, cells, at_bases, spreads, search)
+            if search.is_strict:
+                np.maximum.at(unexamined, cells.slices, hidden)
             before, residues = residues, np.zeros(is_open.shape)
             np.add.at(residues, cells.slices, sizes)
             residues = np.where(is_open, residues, before)
@@ -97,7 +121,7 @@ def find_residues(
             sizes = sizes * is_open[cells.slices]
             # Along a cut the cells multiply. Those that we cannot afford count as they stand.
             ranks = np.argsort(np.argsort(-sizes, axis=0), axis=0)
-            is_kept = ((sizes > 0) & (ranks < _CELLS_PER_SLICE * len(reach))).any(axis=1)
+            is_kept = ((sizes > 0) & (ranks < search.cells * len(reach))).any(axis=1)
             np.add.at(unexamined, cells.slices[~is_kept], sizes[~is_kept])
             cells = cells._replace(is_open=sizes > 0).take(np.flatnonzero(is_kept))
     return Residues(residues + unexamined)
@@ -120,38 +144,47 @@ def _slices(evaluate: Evaluator, walkers: np.ndarray, fewest: int) -> _Slices:
 
 
 def _unexplained(
-    evaluate: Evaluator, slices: _Slices, cells: _Cells, at_bases: np.ndarray, spreads: np.ndarray
-) -> np.ndarray:
-    """|∮ O exp(−S)| over the weight of the walkers' line, or 0 where a cell is clear."""
+    evaluate: Evaluator,
+    slices: _Slices,
+    cells: _Cells,
+    at_bases: np.ndarray,
+    spreads: np.ndarray,
+    search: Search,
+) -> tuple[np.ndarray, np.ndarray]:
+    """|∮ O exp(−S)| over the weight of the walkers' line, or 0 where a cell is clear.
+
+    And for those that are clear, how large it could be and still pass for rounding.
+    """
     w, dw = cells.contour()
     rows = np.repeat(cells.slices, w.shape[1])
     found = evaluate(slices.bases[rows], (slices.directions[rows].T * w.ravel()).T, 1)
     values = found.value.reshape(*w.shape, -1) - at_bases[cells.slices, None]
     slope = found.slope[:, :1].reshape(*w.shape, 1) / w[..., None]
 
-    def is_analytic(function: np.ndarray, floor: np.ndarray | float = 0.0) -> np.ndarray:
-        """Its first moments vanish. A pair of poles can cancel in one of them."""
-        local = (2 * w - (cells.low + cells.high)[:, None]) / np.abs(cells.high - cells.low)[
-            :, None
-        ]
-        moments = np.abs([np.einsum("cn,cnf->cf", dw * local**k, function) for k in range(3)])
-        allowed = _TOLERANCE * np.abs(function - function.mean(axis=1, keepdims=True))
-        allowed += 1e-10 * np.abs(function) + floor
-        return moments.max(axis=0) <= np.einsum("cn,cnf->cf", np.abs(dw), allowed)
-
     action, observables = values[..., :1], values[..., 1:]
-    rounding = 1e-12 * np.abs(at_bases[cells.slices, None, 1:])
     lowest = np.fmin.reduce(action.real, axis=1, keepdims=True)
     # A shift by the spread keeps a pole of the weight in sight where O happens to vanish.
     integrand = (observables + spreads) * np.exp(lowest - action)
-    is_gentle = np.median(action.real, axis=1) - lowest[:, 0] < _STEEPEST
-    is_clear = is_analytic(slope, 1e-9) & is_analytic(observables, rounding)
-    is_clear |= is_gentle & is_analytic(integrand)  # the drift's poles are then zeros of the weight
-    is_clear |= ~np.isfinite(integrand).all(axis=1)
-
     scale = np.exp(np.minimum(-lowest[:, 0], 500)) / np.sqrt(2 * np.pi)
-    is_clear |= ~(
-        scale * np.einsum("cn,cnf->cf", np.abs(dw), np.abs(integrand)) > _NEGLIGIBLE * spreads
-    )
+    bound = scale * np.einsum("cn,cnf->cf", np.abs(dw), np.abs(integrand)) / spreads
+    # Under a sign problem, a pole that barely shows in the integrand can outweigh the integral.
+    tolerance = np.clip(search.resolution / bound, *_TOLERANCES)
+    local = (2 * w - (cells.low + cells.high)[:, None]) / np.abs(cells.high - cells.low)[:, None]
+
+    def is_analytic(function: np.ndarray, floor: np.ndarray | float = 0.0) -> np.ndarray:
+        """Its first moments vanish. A pair of poles can cancel in one of them."""
+        moments = np.abs([np.einsum("cn,cnf->cf", dw * local**k, function) for k in range(3)])
+        size = np.abs(function - function.mean(axis=1, keepdims=True)) + 0.01 * np.abs(function)
+        size, floor = (np.sum(np.abs(dw)[..., None] * a, axis=1) for a in (size, floor))
+        return moments.max(axis=0) <= tolerance * size + floor
+
+    rounding = 1e-13 * np.abs(at_bases[cells.slices, None, 1:])
+    is_gentle = np.median(action.real, axis=1) - lowest[:, 0] < _STEEPEST
+    is_clear = is_analytic(slope, 1e-12) & is_analytic(observables, rounding)
+    is_clear |= is_gentle & is_analytic(integrand)  # the drift's poles are then zeros of the weight
+    is_clear |= ~np.isfinite(integrand).all(axis=1) | ~(bound > _NEGLIGIBLE)
     sizes = scale * np.abs(np.einsum("cn,cnf->cf", dw, integrand))
-    return np.where(cells.is_open & ~is_clear, sizes, 0)
+    hidden = np.nan_to_num(_TOLERANCES[0] * bound * spreads)
+    return np.where(cells.is_open & ~is_clear, sizes, 0), np.where(
+        cells.is_open & is_clear, hidden, 0
+    )

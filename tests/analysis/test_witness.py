@@ -8,7 +8,7 @@ import pytest
 
 import cljax
 from cljax import models
-from tests.support import altered, assert_agrees, checks
+from tests.support import Z, altered, assert_agrees, checks
 
 
 def _pole(z, p):
@@ -269,3 +269,9 @@ def test_a_projection_inherits_the_identities_of_its_modes():
     result = cljax.run(model, key=1, walkers=4096)
     assert result["x2"].projected.verdict == "passed"
     assert checks(altered(result, spoil)["x2"].projected) == {"boundary_term"}
+
+
+def test_a_faint_pole_can_outweigh_the_integral():
+    """It moves ⟨z⟩ from 6i to 0.43 + 0.09i, and the witness is blind."""
+    model = cljax.Model(lambda z, p: z**2 / 2 - 6j * z - jnp.log(1 + 1e-5 / (z - 0.3 - 1j)), Z)
+    assert "singularity" in checks(cljax.run(model, key=1, walkers=1024)["z"])

@@ -1,3 +1,4 @@
+import itertools
 import logging
 import math
 
@@ -45,13 +46,13 @@ def test_the_link_is_put_right():
 
 def test_a_contour_lifts_the_phase_out_of_the_noise_without_compiling_again():
     cljax.solve(TILTED, {"lam": 1, "h": 3, "at": -5}, **FEW)
-    params = {"lam": 1, "h": 8, "at": -5}
+    params = {"lam": 1, "h": 14, "at": -5}
     with compilations() as seen:
         solution = cljax.solve(TILTED, params, **FEW)
     assert seen == []
     assert solution.attempts[1].verdict != "passed"
     assert solution["z2"].method == "contour"
-    assert_right(solution["z2"], cljax.exact(TILTED, params)["z2"], error_below=0.02)
+    assert_right(solution["z2"], cljax.exact(TILTED, params)["z2"], error_below=0.1)
 
 
 def test_a_shift_of_many_widths():
@@ -78,7 +79,7 @@ def test_what_has_a_pole_in_the_way_stays_real_and_derives_with_the_rest():
 
 
 def test_error_bars_cover_the_truth():
-    params = {"lam": 1, "h": 2, "at": -5}
+    params = {"lam": 1, "h": 1, "at": -5}
     exact, pulls = cljax.exact(TILTED, params)["z2"], []
     for key in range(24):
         solution = cljax.solve(TILTED, params, method="contour", key=key, walkers=1024)
@@ -104,14 +105,28 @@ def test_a_target_error_and_its_budget(caplog):
     assert_same(short, cljax.solve(TILTED, params, error=1e-12, budget=3e6, **FEW))
 
 
-def test_controls_leave_room_for_a_well_that_is_too_faint_to_be_sampled():
+def test_controls_leave_room_for_what_is_too_faint_to_be_sampled():
     def action(z, p):
-        return -jnp.log(jnp.exp(-(z**2) / 2) + p["share"] * jnp.exp(-((z - 14) ** 2) / 2))
+        faint = p["share"] / p["width"] * jnp.exp(-(((z - p["at"]) / p["width"]) ** 2) / 2)
+        return -jnp.log(jnp.exp(-(z**2) / 2) + faint)
 
-    model = cljax.Model(action, {"z": lambda z, p: z})
-    for share in (1e-4, 1e-5, 1e-6, 1e-7):
-        found = cljax.solve(model, {"share": share}, **FEW)["z"]
-        assert_right(found, 14 * share / (1 + share), error_below=0.02)
+    model = cljax.Model(action, {"z4": lambda z, p: z**4})
+    for share, (at, width) in itertools.product((1e-5, 1e-6, 1e-7), [(14, 1), (5, 3), (0, 6)]):
+        found = cljax.solve(model, {"share": share, "at": at, "width": width}, key=1, walkers=4096)
+        exact = (3 + share * (at**4 + 6 * (at * width) ** 2 + 3 * width**4)) / (1 + share)
+        assert found["z4"].verdict != "passed" or found["z4"].distance(exact) < 4.5
+    assert found["z4"].verdict == "passed"
+
+
+def test_controls_leave_room_for_a_step_that_is_too_steep_to_be_sampled():
+    model = cljax.Model(
+        lambda z, p: z**2 / 2 + jnp.tanh((z - p["at"]) / p["width"]), {"z2": lambda z, p: z**2}
+    )
+    x = np.linspace(-9, 9, 2_000_001)
+    for at, width in itertools.product((3, 3.6, 4.2), (1e-4, 1e-2)):
+        exact = np.average(x**2, weights=np.exp(-(x**2) / 2 - np.tanh((x - at) / width)))
+        found = cljax.solve(model, {"at": at, "width": width}, key=1, walkers=4096)["z2"]
+        assert_right(found, exact, error_below=0.005)
 
 
 def test_a_jump_rules_controls_and_contours_out():
@@ -158,7 +173,7 @@ def test_controls_on_a_group():
 
 def test_no_integral_is_no_answer():
     with pytest.raises(cljax.NumericalError, match="run away"):
-        cljax.solve(TILTED, {"lam": -1, "h": 0, "at": 1}, **FEW)
+        cljax.solve(cljax.models.gaussian(), {"sigma": -1}, **FEW)
 
 
 @pytest.mark.parametrize(

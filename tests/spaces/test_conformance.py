@@ -100,3 +100,16 @@ def test_an_ensemble_has_positive_scales(space):
     scales = space.widths(points).min(), space.relaxation(points, 1), space.excursion_unit(points)
     assert min(*scales, x_high - x_low, y_high - y_low) > 0
     assert not space.expels(points, np.zeros((64, *space.tangent_shape)))
+
+
+def test_the_way_between_real_points_is_real_and_has_no_gap(space):
+    rng = np.random.default_rng(1)
+    goal, *points = space.scatter(rng, rng.normal(size=(9, *space.tangent_shape))) + 0j
+    way = np.array([space.towards(np.array(points), goal, n / 200) for n in range(201)])
+    assert way[0] == pytest.approx(np.array(points))
+    assert np.asarray(jax.vmap(space.settle)(way[-1])) == pytest.approx(np.array([goal] * 8))
+    assert np.asarray(jax.vmap(space.settle)(way[77])) == pytest.approx(
+        way[77], abs=space.period or 1e-9
+    )
+    assert space.real_part(way[77]) == pytest.approx(way[77])
+    assert np.median(np.abs(np.diff(way, axis=0)).max(axis=0)) < 0.05

@@ -54,13 +54,29 @@ def doubt(action, observable, height):
         (lambda z: z**2 / 2 + jnp.log(z**2 + 1), lambda z: z, 0.7, 1.3),
         (lambda z: z**2 / 2 + jnp.sqrt(z**2 + 1), lambda z: z, -0.7, -1.3),
         (lambda z: z**2 / 2, lambda z: 1 / (z - 2 - 1j), 0.7, 1.3),
+        (lambda z: z**2 / 2 - 6j * z - jnp.log(1 + 1e-8 / (z - 0.3 - 1j)), lambda z: z, -0.5, 6),
+        (lambda z: z**2 / 2 - 6j * z, lambda z: z + 1e-8 / (z - 0.3 - 1j), -0.5, 6),
         (jnp.cosh, lambda z: z, 1.0, 2 * np.pi),  # there it decays again, on another cycle
     ],
-    ids=["pole of the weight", "cut", "pole of the observable", "ends"],
+    ids=[
+        "pole of the weight",
+        "cut",
+        "pole of the observable",
+        "faint pole",
+        "faint O",
+        "ends",
+    ],
 )
 def test_what_a_contour_must_not_cross(action, observable, clear, beyond, x64):
     assert doubt(action, observable, clear) < 1e-8
     assert doubt(action, observable, beyond) > 1e-3
+
+
+def test_a_weight_that_overflows_on_the_contour_is_no_wall(x64):
+    def action(z):
+        return -jnp.log(jnp.exp(-(z**2) / 2) + jnp.exp(-50 * z**2))
+
+    assert doubt(action, lambda z: z, 0.1) < doubt(action, lambda z: z, 4) == np.inf
 
 
 def test_a_zero_of_the_weight_may_be_crossed(x64):

@@ -3,7 +3,13 @@
 from cljax.analysis.checks.action import ActionJump
 from cljax.analysis.checks.check import Check
 from cljax.analysis.checks.elsewhere import DispersedStarts, MissedWell, RealWeight
-from cljax.analysis.checks.error_bar import Concentration, FewBatches, UnseenValues, VanishingPhase
+from cljax.analysis.checks.error_bar import (
+    Concentration,
+    FewBatches,
+    UnseenPlaces,
+    UnseenValues,
+    VanishingPhase,
+)
 from cljax.analysis.checks.identities import Identity
 from cljax.analysis.checks.options import ChecksOff, ComplexKernel
 from cljax.analysis.checks.singularities import Singularities
@@ -34,6 +40,7 @@ CHECKS: tuple[Check, ...] = (
     Spreading(),
     Transient(),
     Concentration(),
+    UnseenPlaces(),
     UnseenValues(),
     StepSize(),
     Smoothness(),

@@ -53,6 +53,21 @@ def is_concentrated(record: Record, estimate: Estimate) -> bool:
     return bool(np.any((jackknife.largest_share(estimate) > allowed) & fluctuates))
 
 
+class UnseenPlaces(Check):
+    """A faint well or shoulder that walkers miss by chance is missing from the error bar too."""
+
+    def of_estimate(self, record: Record, name: str, estimate: Estimate) -> Iterator[Finding]:
+        if (terrain := record.setup.terrain) is None or terrain.outskirts.unseen is None:
+            return
+        shift = terrain.outskirts.unseen[record.subject.columns(name)]
+        if np.any(shift > 3 * estimate.error + 100 * record.rounding * np.abs(estimate.mean)):
+            reason = (
+                "This observable is large in places so faint that these walkers may have missed "
+                "them, which the error bar does not cover: use more walkers."
+            )
+            yield Finding("error", INCONCLUSIVE, reason)
+
+
 class UnseenValues(Check):
     """A step function that no walker crossed has the error 0."""
 

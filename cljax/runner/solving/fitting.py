@@ -1,6 +1,7 @@
 """Fit a contour for an attempt, and clear it. The attempt then measures with walkers of its own."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +17,17 @@ from cljax.runner.solving.shapers import Shapers
 from cljax.runner.solving.shapes import Shapes
 from cljax.theory import clearance
 
-_PASSES, _SMALL_GAIN = 8, 0.15
-_CLEAR = 1e-6  # a doubt, in units of the observable's spread
+_PASSES = 8
+_SMALL_GAIN, _HOPELESS = 0.15, 100  # in log Z_pq
+_CLEAR = 1e-4  # a doubt, in units of the observable's spread
+
+
+class _Fit(NamedTuple):
+    """A contour, with typical points of it and its log Z_pq."""
+
+    contour: Contour
+    x: np.ndarray
+    log_norm: float
 
 
 def fitted(attempt: Attempt, real: Record) -> Attempt:
@@ -26,50 +36,45 @@ def fitted(attempt: Attempt, real: Record) -> Attempt:
     Raises:
         NumericalError: No contour would be safe.
     """
-    evaluate, setup = attempt.origin.evaluate, real.setup
+    evaluate, setup, terrain = attempt.origin.evaluate, real.setup, real.setup.terrain
     movable = clearance.movable_columns(evaluate, setup.traits)
     if not setup.is_flat:
         raise NumericalError("Links stay on the real manifold.")
-    if (
-        setup.terrain is None
-        or setup.terrain.leeway is None
-        or setup.terrain.leeway.least_share >= 1
-    ):
+    if not (terrain and terrain.leeway and terrain.leeway.least_share < 1):
         raise NumericalError("The action may jump, so a contour could change the integral.")
     if not movable.any():
         raise NumericalError("Every observable jumps or is not holomorphic.")
-    rng = np.random.default_rng(attempt.seed)
-    shapers = _shaped(
-        attempt, real, tuning.broad_start(evaluate.space, setup.terrain.annealing, rng, 256)
-    )
-    spreads = np.asarray(setup.frame.unit_value)
-    for share in (1, 0.5, 0.25):  # a lower contour may stay clear of a pole
-        contour = shapers.shapes.contour(shapers.contour, share * shapers.theta)
-        doubt = clearance.doubts(evaluate, contour, shapers.x, movable, spreads)
+    rng, spreads = np.random.default_rng(attempt.seed), np.asarray(setup.frame.unit_value)
+    fit = _best_fit(attempt, real, tuning.broad_start(evaluate.space, terrain.annealing, rng, 256))
+    for share in (1, 0.85, 0.5, 0.25):  # a lower contour may stay clear of a pole
+        contour = fit.contour.lowered(share)
+        doubt = clearance.doubts(evaluate, contour, fit.x, movable, spreads)
         if np.any(doubt < _CLEAR * spreads):
             return attempt.on(replace(contour, doubt=doubt))
     raise NumericalError("It would cross a pole or a cut, or change where the integral ends.")
 
 
-def _shaped(attempt: Attempt, real: Record, points: np.ndarray) -> Shapers:
-    """Each pass sends scouts anew, since a new contour can have new wells."""
-    shapes = Shapes(
-        attempt.origin.evaluate, points, 2**11 // attempt.request.reference.space.components
-    )
-    x = points.reshape(len(points), -1)
-    y, passes = np.zeros_like(x), list[Shapers]()
-    while len(passes) < _PASSES and not (passes and passes[-1].gain < _SMALL_GAIN):
+def _best_fit(attempt: Attempt, real: Record, points: np.ndarray) -> _Fit:
+    """Each pass sends scouts anew, and so tests the last: a new contour can have new wells."""
+    evaluate, x = attempt.origin.evaluate, points.reshape(len(points), -1)
+    shapes = Shapes(evaluate, points, most=2**11 // evaluate.space.components)
+    y, tested = np.zeros_like(x), list[_Fit]()
+    for number in range(_PASSES):
         like = shapes.flat_around(x)
         theta = shapes.nearest(like, x, y)
-        point = _on(attempt, shapes.contour(like, theta), len(passes))
+        contour = shapes.contour(like, theta)
+        point = replace(attempt.on(contour), labels=(*attempt.labels, "fit", number))
         fly([scouts := Scouts(point, Programs(point.request, real.setup.traits).scouts)])
         if scouts.decay != "decays":
-            raise NumericalError("The weight does not decay along it.")
+            break
         fly([shapers := Shapers(point, scouts, shapes, like, theta)])
         x, y = shapers.x, shapers.contour.height(shapers.x, is_periodic=shapes.is_periodic)[0]
-        passes.append(shapers)
-    return passes[-1]
-
-
-def _on(attempt: Attempt, contour: Contour, number: int) -> Attempt:
-    return replace(attempt.on(contour), labels=(*attempt.labels, "fit", number))
+        tested.append(_Fit(contour, shapers.first_x, shapers.first_log_norm))
+        loss = tested[-1].log_norm - min(fit.log_norm for fit in tested)
+        if shapers.gain < _SMALL_GAIN and loss < 1:
+            return _Fit(shapers.contour, x, tested[-1].log_norm)
+        if loss > _HOPELESS:
+            break
+    if not tested:
+        raise NumericalError("The weight does not decay along the real manifold.")
+    return min(tested, key=lambda fit: fit.log_norm)

@@ -20,9 +20,12 @@ from cljax.runner.scouts import Scouts
 from cljax.runner.solving.attempt import Attempt
 from cljax.runner.solving.shapes import Shapes
 from cljax.samplers.sampler import Stage
+from cljax.spaces.scatter import flung
 
 _STEPS, _LONGEST_ANNEALING = 8, 512
 _MOST_ROUNDS, _CALM_ROUNDS = 48, 8
+_OUTRIDER_DISCOUNT = 3  # in Re S
+_STIFFNESS = 2  # against bending, which keeps the far parts of a contour level
 
 
 class Shapers:
@@ -31,19 +34,21 @@ class Shapers:
     Attributes:
         x: Where they are, of shape (walkers, components).
         gain: How much the logarithm of the phase has risen.
+        first_x, first_log_norm: Where they were on the first contour, and its log Z_pq plus a
+            constant.
     """
 
     def __init__(
         self, point: Attempt, scouts: Scouts, shapes: Shapes, like: Contour, theta: np.ndarray
     ) -> None:
         self.point, self.shapes, self.theta, self.gain = point, shapes, theta, 0.0
-        self.contour = shapes.contour(like, theta)
+        self.contour, self.first_log_norm = shapes.contour(like, theta), np.inf
         self._program, self._annealing = scouts.program, scouts.annealing
         self._seed, self._rounds, self._calm_rounds = subseed(point.seed, "shapers"), 0, 0
         self._rng, self._dt = np.random.default_rng(self._seed), float(scouts.annealing.tuned_dt)
         walkers = self._program.glimpse
         start = tuning.broad_start(shapes.space, self._annealing, self._rng, walkers)
-        self.x = start.reshape(walkers, -1)
+        self.x = self.first_x = start.reshape(walkers, -1)
 
     @property
     def is_over(self) -> bool:
@@ -66,44 +71,63 @@ class Shapers:
         if self._rounds > 1:
             self._dt *= np.clip(counts.accepted / counts.proposed / 0.6, 0.3, 1.2)
             self._improve()
-        elif _even_share(logs := glimpse.memory.log_weight.astype(float)) > 0.05:
+            return
+        logs = glimpse.memory.log_weight.astype(float)
+        self.first_log_norm = logsumexp(logs) + tuning.log_volume(
+            self.shapes.space, self._annealing
+        )
+        if _even_share(logs) > 0.05:
             self._resample(logs)
+        self.first_x = self.x
 
     def _improve(self) -> None:
-        action, slopes = self._action_and_slopes()
+        count, x = len(self.x), self._with_outriders()
+        action, slopes, bends = self._derivatives(x)
+        # Outriders stand for places that no walker is in, and count as soon as those matter.
+        level = np.minimum(action[:count], np.nanmedian(action[:count])) - _OUTRIDER_DISCOUNT
+        offsets = np.append(action[:count], level)
         is_usable = np.isfinite(action) & np.isfinite(slopes).all(axis=1)
-        if is_usable.mean() < 0.9:
+        if is_usable[:count].mean() < 0.9:
             self._calm_rounds = _CALM_ROUNDS
             return
-        step, is_noise = _newton_step(slopes[is_usable])
+        before = np.where(is_usable, offsets - action, -np.inf)
+        step, is_noise = _newton_step(slopes[is_usable], softmax(before[is_usable]), bends, count)
         # Once only noise is left, shrinking steps average it out.
         self._calm_rounds = self._calm_rounds + 1 if is_noise else 0
         step /= max(1, self._calm_rounds)
         for _ in range(10):
             contour = self.shapes.contour(self.contour, self.theta + step)
-            logs = np.where(is_usable, action - self._action(contour)[0], -np.inf)
-            gain = np.log(is_usable.sum()) - logsumexp(logs)
-            if gain > 0 and _even_share(logs) > 0.4:
+            after = np.where(is_usable, offsets - self._action(contour, x)[0], -np.inf)
+            gain = logsumexp(before) - logsumexp(after)
+            if gain > 0 and _even_share(after[:count]) > 0.4:
                 self.theta, self.contour = self.theta + step, contour
                 self.gain += gain * (not is_noise)
-                self._resample(logs)
+                self._resample(after[:count])
                 return
             step /= 2
 
-    def _action(self, contour: Contour) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _with_outriders(self) -> np.ndarray:
+        """The walkers, and then each of them flung aside. A contour could grow new wells there."""
+        space = self.shapes.space
+        offsets, _ = flung(self._rng, len(self.x), self.x.shape[1:], 1, 16)
+        widths = space.widths(self.x.reshape(-1, *space.shape)).ravel()
+        return np.concatenate([self.x, self.x + offsets * widths])
+
+    def _action(self, contour: Contour, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Re S on the contour; and dS/dz and dz/dx, in the shape of x."""
-        y, slope = contour.height(self.x, is_periodic=self.shapes.is_periodic)
-        z = (self.x + 1j * y).reshape(-1, *self.shapes.space.shape)
+        y, slope = contour.height(x, is_periodic=self.shapes.is_periodic)
+        z = (x + 1j * y).reshape(-1, *self.shapes.space.shape)
         action, gradient = self.point.origin.evaluate.gradients(z)
         stretch = 1 + 1j * slope
-        return action.real - np.log(np.abs(stretch)).sum(axis=1), gradient.reshape(y.shape), stretch
+        return action.real - np.log(np.abs(stretch)).sum(axis=1), gradient.reshape(x.shape), stretch
 
-    def _action_and_slopes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Re S, and D of shape (walkers, size)."""
-        action, gradient, stretch = self._action(self.contour)
-        by_height, by_slope = self.shapes.derivatives(self.contour, self.x)
+    def _derivatives(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Re S; D, of shape (points, size); and the metric of how θ changes the contour's slope."""
+        action, gradient, stretch = self._action(self.contour, x)
+        by_height, by_slope = self.shapes.derivatives(self.contour, x)
         slopes = gradient[:, None] @ by_height - (1 / stretch)[:, None] @ by_slope
-        return action, 1j * slopes[:, 0]
+        rows = by_slope.reshape(-1, self.shapes.size)
+        return action, 1j * slopes[:, 0], rows.T @ rows / len(x)
 
     def _resample(self, logs: np.ndarray) -> None:
         ticks = (np.arange(len(logs)) + self._rng.random()) / len(logs)
@@ -116,12 +140,16 @@ def _even_share(logs: np.ndarray) -> float:
     return float(1 / np.sum(softmax(logs) ** 2) / len(logs))
 
 
-def _newton_step(slopes: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The step, and whether it promises little more than its own noise would."""
-    count, mean = len(slopes), slopes.mean(axis=0)
-    units = np.sqrt(np.mean(np.abs(slopes - mean) ** 2, axis=0)) + 1e-6 * np.abs(mean) + 1e-100
-    deviations, force = (slopes - mean) / units, mean.real / units
-    noise, swing = (part.T @ part / count for part in (deviations.real, deviations.imag))
-    inverse = np.linalg.inv(noise + swing + 1e-3 * np.eye(len(mean)))
-    step = inverse @ force
-    return step / units, bool(force @ step < 0.003 + 3 * np.sum(inverse * noise) / count)
+def _newton_step(
+    slopes: np.ndarray, weights: np.ndarray, bends: np.ndarray, count: int
+) -> tuple[np.ndarray, bool]:
+    """The step, and whether it promises little more than the noise of `count` walkers would."""
+    mean = weights @ slopes
+    deviations = np.sqrt(weights)[:, None] * (slopes - mean)
+    noise, swing = (part.T @ part for part in (deviations.real, deviations.imag))
+    hessian = noise + swing + _STIFFNESS * bends
+    units = np.sqrt(np.diag(hessian)) + 1e-6 * np.abs(mean) + 1e-100
+    scales = np.outer(units, units)
+    inverse = np.linalg.inv(hessian / scales + 1e-3 * np.eye(len(mean))) / scales
+    step = inverse @ mean.real
+    return step, bool(mean.real @ step < 0.01 + 3 * np.sum(inverse * noise) / count)

@@ -9,7 +9,7 @@ from cljax.spaces.scatter import scattered
 from cljax.theory.evaluation import Evaluator
 
 _MOST_MIXED = 16  # components
-_BENDS_WITHIN = 2.5  # widths of the ensemble
+_BENDS_WITHIN = 1.8  # widths of the ensemble
 
 
 class Shapes:

@@ -39,8 +39,7 @@ def next_order(request: Request, dossier: Dossier) -> Order | None:
     is_forced = asked.method == "contour"
     if not (is_forced or dossier.has_tried("langevin")):
         return Order("langevin", request.walkers)
-    walkers = request.walkers * (2 if is_few and asked.walkers is None else 1)
-    on_real_manifold = Order("reweight", max(walkers, request.witness_walkers))
+    on_real_manifold = Order("reweight", max(request.walkers, request.witness_walkers))
     if not dossier.attempts:
         return None if dossier.has_tried("reweight") else on_real_manifold
     if not (asked.checks or is_forced):

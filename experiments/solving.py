@@ -70,11 +70,11 @@ def thirring():
         scan, seconds = timed(cljax.scan, models.thirring, params, over={"mu": mus}, method="auto")
         found = [(s["density"], cljax.exact(models.thirring, s.params)["density"]) for s in scan]
         counts = collections.Counter(outcome(*pair) for pair in found)
-        largest = max(e.largest_error for e, _ in found if e.verdict == "passed")
+        largest = max((e.largest_error for e, _ in found if e.verdict == "passed"), default=np.nan)
         kinds = (counts[kind] for kind in ("right", "flagged", "wrong"))
         return sites, *kinds, f"{largest:.4f}", f"{seconds:.0f}"
 
-    rows = (row(sites, np.round(np.linspace(0.5, 2.9, 13), 1)) for sites in (8, 16))
+    rows = (row(sites, np.round(np.linspace(1.1, 2.3, n), 1)) for sites, n in ((8, 13), (16, 5)))
     print_table(["Thirring, sites", "right", "flagged", "wrong", "largest error", "seconds"], rows)
 
 

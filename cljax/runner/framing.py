@@ -22,7 +22,7 @@ def frame_around(point: Point, walkers: np.ndarray) -> Frame:
     frame = replace(frame, cutoffs=cutoffs, window=window)
     if not request.settings.checks:
         return frame
-    usual, unit = _usual_and_unit(point.evaluate(walkers).value[:, 1:])
+    usual, unit = usual_and_unit(point.evaluate(walkers).value[:, 1:])
     frame = replace(frame, usual_value=usual, unit_value=unit)
     if not space.is_compact:
         usual = np.median(space.coordinates(walkers), axis=0).ravel()
@@ -35,7 +35,7 @@ def frame_around(point: Point, walkers: np.ndarray) -> Frame:
     return frame
 
 
-def _usual_and_unit(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def usual_and_unit(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """By column. The mean leaves the outermost values out, and the unit is never 0."""
     values = np.where(np.isfinite(values), values, 0)
     deviations = np.abs(values - centre(values))

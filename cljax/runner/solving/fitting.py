@@ -10,6 +10,7 @@ from cljax.records.contour import Contour
 from cljax.records.record import Record
 from cljax.runner import tuning
 from cljax.runner.flights import fly
+from cljax.runner.framing import usual_and_unit
 from cljax.runner.programs import Programs
 from cljax.runner.scouts import Scouts
 from cljax.runner.solving.attempt import Attempt
@@ -44,8 +45,10 @@ def fitted(attempt: Attempt, real: Record) -> Attempt:
         raise NumericalError("The action may jump, so a contour could change the integral.")
     if not movable.any():
         raise NumericalError("Every observable jumps or is not holomorphic.")
-    rng, spreads = np.random.default_rng(attempt.seed), np.asarray(setup.frame.unit_value)
+    rng = np.random.default_rng(attempt.seed)
     fit = _best_fit(attempt, real, tuning.broad_start(evaluate.space, terrain.annealing, rng, 256))
+    typical = evaluate(clearance.on_contour(evaluate, fit.contour, fit.x[:256])).value[:, 1:]
+    spreads = usual_and_unit(typical)[1]
     for share in (1, 0.85, 0.5, 0.25):  # a lower contour may stay clear of a pole
         contour = fit.contour.lowered(share)
         doubt = clearance.doubts(evaluate, contour, fit.x, movable, spreads)

@@ -46,6 +46,11 @@ class Offer(NamedTuple):
         return {finding.check for finding in self.estimate.findings}
 
     @property
+    def phase(self) -> float:
+        """The modulus of the average phase."""
+        return float(abs(averages.phase(self.record.main).mean))
+
+    @property
     def is_exact(self) -> bool:
         return not self.record.main.sampling.is_complex
 
@@ -134,12 +139,12 @@ def _may_count(offer: Offer, name: str) -> bool:
     leeway = record.setup.terrain.leeway if record.setup.terrain else None
     if leeway is None or leeway.least_share >= 1:  # the weight jumps along it
         return False
-    allowed = _HARMLESS * offer.estimate.error * abs(averages.phase(record.main).mean)
+    allowed = _HARMLESS * offer.estimate.error * offer.phase
     return bool(np.all(contour.doubt[record.subject.columns(name)] <= allowed))
 
 
-def _unproven_rank(offer: Offer) -> tuple[int, bool, bool, float]:
+def _unproven_rank(offer: Offer) -> tuple[int, bool, bool, float, float]:
     """Exact sampling is the better guess, unless it is too noisy to have an error bar."""
     estimate = offer.estimate
     doubts = not estimate.reliable, not offer.is_exact
-    return VERDICTS.index(estimate.verdict), *doubts, estimate.largest_error
+    return VERDICTS.index(estimate.verdict), *doubts, -offer.phase, estimate.largest_error

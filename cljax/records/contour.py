@@ -51,5 +51,5 @@ class Contour(Arrays):
         values, slopes = self.terms(x, is_periodic=is_periodic)
         y = sum((self.heights[n] * b for n, b in enumerate(values, 1)), self.heights[0])
         if self.mixing is not None:
-            y += sum(values[n] @ self.mixing[n].T for n in range(MIXED_TERMS))
+            y += sum(values[n] @ self.mixing[n].T.astype(x.dtype) for n in range(MIXED_TERMS))
         return y, sum(self.heights[n] * b for n, b in enumerate(slopes, 1)) * (1 / self.scale)

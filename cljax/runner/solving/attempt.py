@@ -60,9 +60,8 @@ def _settings(asked: Settings, order: Order) -> Settings:
         return settings
     earlier = order.like.settings
     dt = settings.dt if order.method == "langevin" else earlier.dt
-    return replace(
-        settings, dt=dt, t_therm=earlier.t_therm, t_measure=earlier.t_measure * order.stretch
-    )
+    t_therm, t_measure = earlier.t_therm * order.patience, earlier.t_measure * order.stretch
+    return replace(settings, dt=dt, t_therm=t_therm, t_measure=t_measure)
 
 
 def _for_langevin(request: Request, order: Order) -> Request:

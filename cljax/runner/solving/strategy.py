@@ -10,9 +10,10 @@ from cljax.analysis.checks import CHECKS
 from cljax.analysis.jury import Jury, Offer
 from cljax.records.dossier import Dossier
 from cljax.records.record import Record
+from cljax.records.sums import Importance
 from cljax.runner.request import Request
 
-_ROUGH = 0.004  # an error beyond this, in units of the observable's size or spread, is worth work
+_ROUGH = 0.0025  # an error beyond this, in units of the observable's size or spread, is worth work
 _GOOD_PHASE, _POOR_PHASE = 0.8, 0.5
 _BUDGET = 4e9  # walker-steps of one component; a sixteenth of it if no error is asked for
 _TRAJECTORY = 8  # roughly, its cost in Langevin steps
@@ -23,7 +24,8 @@ class Order(NamedTuple):
     """One attempt.
 
     Attributes:
-        like: The smaller run that it repeats, with `stretch` times the measurement.
+        like: The smaller run that it repeats, with `stretch` times the measurement and
+            `patience` times the annealing.
         growth_needed: Over that run, to reach the error that was asked for.
     """
 
@@ -31,6 +33,7 @@ class Order(NamedTuple):
     walkers: int
     like: Record | None = None
     stretch: float = 1.0
+    patience: float = 1.0
     growth_needed: float = 1.0
 
 
@@ -104,7 +107,8 @@ def _repeat(request: Request, jury: Jury, wanting: list[str]) -> Order | None:
     for method, needed in sorted(growths.items(), key=cost):
         record = dossier.by(method)[-1]
         # Errors can fall faster than by the root of the size, so a long way is taken in stages.
-        growth = max(2, needed) if needed <= 64 else 16
+        at_once = 8 if len(dossier.by(method)) == 1 else 64
+        growth = max(2, needed) if needed <= at_once else min(16, 1.5 * needed**0.5)
         while steps_after(record, growth, request) > left and growth >= 1.5:
             growth *= 0.95
         if growth >= 1.5:
@@ -125,15 +129,20 @@ def _ways_to_grow(jury: Jury, name: str) -> list[tuple[str, float]]:
     found = [(o, 1.3 * _shortfall(jury, name, o) ** 2) for o in offers if o.has_passed]
     if not found:
         noisy = [offer for offer in offers if offer.checks == {"error"}]
-        found = [(o, 8) for o in sorted(noisy, key=lambda o: o.estimate.largest_error)[:1]]
+        found = [(offer, 6) for offer in sorted(noisy, key=lambda offer: -offer.phase)[:1]]
     elif not chosen.has_passed:  # methods disagree
         return []
     return [(offer.record.settings.method, min(growth, 1e30)) for offer, growth in found]
 
 
 def _grown(request: Request, record: Record, growth: float) -> Order:
-    before = record.settings.walkers
+    """Where annealing left the weights uneven, part of the growth goes into that."""
+    settings, weights = record.settings, record.main.sums.get(Importance)
+    patience = min(4, growth) if weights and not weights.effective_share > 0.3 else 1
+    duration = settings.t_therm + settings.t_measure
+    growth *= duration / (duration + (patience - 1) * settings.t_therm)
+    before = settings.walkers
     most = max(before, _MOST_COMPONENTS // request.reference.space.components)
     walkers = min(most, int(before * growth))
     stretch = before * growth / walkers if walkers == most else 1.0
-    return Order(record.settings.method, walkers, record, stretch)
+    return Order(record.settings.method, walkers, record, stretch, patience)

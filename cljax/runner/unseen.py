@@ -45,11 +45,10 @@ def _from_tails(evaluate: Evaluator, walkers: np.ndarray, samples: int) -> np.nd
     """Half of what one sample would add, from anywhere that may be missed or is fainter still."""
     space, rng = evaluate.space, np.random.default_rng(0)
     offsets, _ = flung(rng, 1024, space.tangent_shape, 1, 300)
-    bases = np.resize(walkers, (len(offsets), *space.shape))
-    usual, values = (
-        evaluate(walkers).value,
-        evaluate(bases, offsets * space.widths(walkers), 1).value,
-    )
+    places = space.scatter(rng, offsets)  # on a compact space, anywhere
+    if not space.is_compact:
+        places = np.resize(walkers, places.shape) + offsets * space.widths(walkers)
+    usual, values = evaluate(walkers).value, evaluate(places).value
     volumes = np.linalg.norm(offsets.reshape(len(offsets), -1), axis=1) ** space.components
     weights = np.minimum(
         1 / samples, volumes * np.exp(np.nanmedian(usual[:, 0].real) - values[:, 0].real)

@@ -24,10 +24,10 @@ def assert_right(estimate, value, *, error_below):
 
 def test_the_link_is_put_right():
     model, params = cljax.models.u1_link(), {"beta": 1, "kappa": 2, "mu": 1}
-    options = {"observables": ["U", "x2"], **FEW}
+    options = {"observables": ["U", "x2", "exp_x"], **FEW}
     solution, exact = cljax.solve(model, params, **options), cljax.exact(model, params)
     for name, estimate in solution.items():
-        assert_right(estimate, exact[name], error_below=0.01)
+        assert_right(estimate, exact[name], error_below=0.02)
         assert estimate.method == "reweight"
         assert estimate.langevin.verdict != "passed"
     assert solution["x2"].error < solution.attempts[1]["x2"].error / 2

@@ -170,6 +170,7 @@ class _Draft:
                 raise NumericalError(_NO_INTEGRAL)
             dt = _rounded(float(self.scouts.annealing.tuned_dt))
             t_therm = annealing_steps(self.scouts.annealing, _LONGEST_ANNEALING) * dt
+            t_therm *= 2 if request.contour else 1  # its saddles are wells, to be weighed well
             t_measure = _EXACT_MEASUREMENT * dt
         elif self.pilot is not None and (survey := self.pilot.survey) is not None:
             step = request.sampler.default_step(request.walkers)

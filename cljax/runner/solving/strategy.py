@@ -17,6 +17,7 @@ _ROUGH = 0.0025  # an error beyond this, in units of the observable's size or sp
 _GOOD_PHASE, _POOR_PHASE = 0.8, 0.5
 _BUDGET = 4e9  # walker-steps of one component; a sixteenth of it if no error is asked for
 _TRAJECTORY = 8  # roughly, its cost in Langevin steps
+_AGAINST_NOISE = 5  # the growth of a run whose error bar is in doubt
 _MOST_COMPONENTS = 2**24  # of all walkers; beyond that, a run grows longer and not wider
 
 
@@ -71,9 +72,8 @@ def budget(request: Request, dossier: Dossier) -> float:
 def steps_after(record: Record, growth: float, request: Request) -> float:
     """An automatic Langevin step shrinks with the error bar."""
     order = record.main.sampling.order
-    return record.settings.steps * growth ** (
-        1 + 0.5 / order if order and not request.settings.dt else 1
-    )
+    finer = growth ** (0.5 / order) if order and not request.settings.dt else 1
+    return record.settings.steps * growth * finer
 
 
 def _decays(record: Record) -> bool:
@@ -127,18 +127,19 @@ def _ways_to_grow(jury: Jury, name: str) -> list[tuple[str, float]]:
         and not dossier.was_set_back(method)
     ]
     found = [(o, 1.3 * _shortfall(jury, name, o) ** 2) for o in offers if o.has_passed]
-    if not found:
-        noisy = [offer for offer in offers if offer.checks == {"error"}]
-        found = [(offer, 6) for offer in sorted(noisy, key=lambda offer: -offer.phase)[:1]]
-    elif not chosen.has_passed:  # methods disagree
+    if found and not chosen.has_passed:  # methods disagree
         return []
+    noisy = [offer for offer in offers if offer.checks == {"error"}]
+    for offer in sorted(noisy, key=lambda offer: -offer.phase)[:1]:
+        if not found or offer.estimate.largest_error < chosen.estimate.largest_error:
+            found.append((offer, _AGAINST_NOISE))
     return [(offer.record.settings.method, min(growth, 1e30)) for offer, growth in found]
 
 
 def _grown(request: Request, record: Record, growth: float) -> Order:
     """Where annealing left the weights uneven, part of the growth goes into that."""
     settings, weights = record.settings, record.main.sums.get(Importance)
-    patience = min(4, growth) if weights and not weights.effective_share > 0.3 else 1
+    patience = min(4, growth) if weights and not weights.effective_share > 0.5 else 1
     duration = settings.t_therm + settings.t_measure
     growth *= duration / (duration + (patience - 1) * settings.t_therm)
     before = settings.walkers

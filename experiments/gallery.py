@@ -17,7 +17,7 @@ BOSE_MUS = [0, 0.4, 0.8, 1.0, 1.1, 1.2, 1.35, 1.5]
 GALLERY = {
     "gaussian": ("z2", {}, {"sigma": 1 + 1j * np.linspace(0, 3, 7)}, {"walkers": 8192}),
     "quartic": ("z2", {"lam": 1}, {"sigma": 1 + 1j * np.linspace(0, 5, 11)}, {"walkers": 8192}),
-    "solved": ("z2", {"lam": 1}, {"sigma": 1 + 1j * np.linspace(0, 6, 13)}, SOLVING),
+    "solved": ("U", {"beta": 1, "kappa": 5}, {"mu": np.linspace(0, 3, 13)}, SOLVING),
     "one_pole": ("z", {"n": 2, "z_p": 1j}, {"beta": np.linspace(1.4, 5.4, 11)}, {"walkers": 8192}),
     "cosine": ("U", {}, {"beta": np.linspace(0.25, 1.5, 6)}, {"walkers": 8192}),
     "u1_link": ("U", {"beta": 1, "kappa": 2}, {"mu": np.linspace(0, 4, 9)}, {"walkers": 8192}),
@@ -36,7 +36,7 @@ GALLERY = {
         {"walkers": 32, "t_therm": 25, "t_measure": 25},
     ),
 }
-MODEL_OF = {"solved": "quartic"}
+MODEL_OF = {"solved": "u1_link"}
 
 
 def draw(name, folder):

@@ -21,8 +21,13 @@ _UNSEEN = 10  # samples' worth of weight may lie where no walker came
 
 
 @np.errstate(all="ignore")
-def improved(record: Record) -> Record | None:
-    """The record with smaller fluctuations in its `Averages`, if it has controls to that end."""
+def improved(record: Record, with_spikes: bool = False) -> Record | None:
+    """The record with smaller fluctuations in its `Averages`, if it has controls to that end.
+
+    Args:
+        with_spikes: Keep controls with heavy tails. Beside a zero of the weight, the drift's
+            spikes can cancel those of an observable.
+    """
     tally, terrain = record.main, record.setup.terrain
     if Controls not in tally.sums or not (terrain and terrain.leeway):
         return None
@@ -30,7 +35,7 @@ def improved(record: Record) -> Record | None:
         return None
     raw = tally.sums[Controls].controls
     is_finite = np.isfinite(raw).all(axis=(0, 1))
-    basis = _sound_basis(raw[:, tally.used][..., is_finite], record.rounding)
+    basis = _sound_basis(raw[:, tally.used][..., is_finite], record.rounding, with_spikes)
     if not basis.size:
         return None
     controls = raw[..., is_finite] @ basis
@@ -51,7 +56,7 @@ def _corrected(tally: Tally, corrections: np.ndarray) -> Tally:
     return replace(tally, sums=Totals([*tally.sums, replace(sums, value=sums.value - corrections)]))
 
 
-def _sound_basis(controls: np.ndarray, rounding: float) -> np.ndarray:
+def _sound_basis(controls: np.ndarray, rounding: float, with_spikes: bool) -> np.ndarray:
     """Orthonormal combinations, as columns, by Gram–Schmidt on the shape (epochs, batches, ...).
 
     What is new in a control is left out if it is rounding, has a heavy tail, or is not 0.
@@ -65,7 +70,8 @@ def _sound_basis(controls: np.ndarray, rounding: float) -> np.ndarray:
         mean = jackknife.ratio((controls @ vector).sum(axis=0), np.ones(batches))
         is_light = jackknife.largest_share(mean) < _LARGEST_SHARE * (64 / batches) ** 0.5
         is_zero = abs(mean.mean) < _VIOLATED * mean.error
-        if size > rounding**0.5 and is_light and is_zero and basis.shape[1] < 0.6 * batches:
+        is_sound = size > rounding**0.5 and is_zero and (is_light or with_spikes)
+        if is_sound and basis.shape[1] < 0.6 * batches:
             basis = np.column_stack([basis, vector / size])
     return basis
 

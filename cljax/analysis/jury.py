@@ -108,15 +108,16 @@ class Jury:
         found: dict[str, Offer] = {}
         for record, assessment in self.plain.items():
             offer, method = Offer(assessment.estimate(name), assessment), record.settings.method
-            if offer.has_passed and (sharper := self._improved(record)):
+            is_spiky = offer.checks == {"error"} and offer.is_exact and record.setup.is_flat
+            if (offer.has_passed or is_spiky) and (sharper := self._improved(record, is_spiky)):
                 better = Offer(sharper.estimate(name), sharper)
                 offer = better if better.has_passed and _may_count(better, name) else offer
             if _may_count(offer, name) and not (method in found and offer.checks == {"step_size"}):
                 found[method] = offer
         return list(found.values())
 
-    def _improve(self, record: Record) -> Assessment | None:
-        found = controls.improved(record)
+    def _improve(self, record: Record, with_spikes: bool) -> Assessment | None:
+        found = controls.improved(record, with_spikes)
         return Assessment(found, self.checks) if found else None
 
     def _is_contradicted(self, offer: Offer, name: str) -> bool:

@@ -56,7 +56,8 @@ def contour(result: Result, *, ax: Axes | None = None) -> Axes:
     runs = [attempt.record for attempt in result.attempts if attempt.record.setup.contour]
     if not runs or (fitted := runs[-1].setup.contour) is None:
         raise InputError('This result has no contour. cljax.solve(method="contour") fits one.')
-    has_density, window = Density in result.record.main.sums, runs[-1].setup.frame.window
+    has_density = Density in result.record.main.sums
+    window = (result.record if has_density else runs[-1]).setup.frame.window
     ax = density(result, ax=ax) if has_density else axes(ax)
     x = np.linspace(window[0], window[1], 200)
     points = np.broadcast_to(x[:, None], (len(x), len(fitted.origin)))

@@ -15,7 +15,7 @@ from cljax.records.record import COMPANION, MAIN, Record, Tally
 from cljax.records.sums import Averages, Controls, Totals
 from cljax.records.terrain import Leeway
 
-_LARGEST_SHARE = 0.3  # of a control's variance, that one of 64 batches may carry
+_LARGEST_SHARE = 0.3  # of a variance, that one of 64 batches may carry
 _VIOLATED = 6  # standard errors
 _UNSEEN = 10  # samples' worth of weight may lie where no walker came
 
@@ -106,6 +106,7 @@ def _strength(
         np.zeros_like(spread) if unseen is None else unseen / phase,
         2 * spread * leeway.roughness / phase,
         _UNSEEN * phase * plain.error**2 / spread,
+        3 * best.error * (jackknife.largest_share(best) > _LARGEST_SHARE),  # one rare sample
         record.rounding * (np.abs(plain.mean) + spread),
     ]
     missing = np.sqrt(np.maximum(0, np.max(floors, axis=0) ** 2 - best.error**2))

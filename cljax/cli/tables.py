@@ -95,7 +95,7 @@ def _exact_text(estimate: Estimate, exact: complex | None, fewest: int) -> str:
     re, im = (part if abs(part) > rounding else 0 for part in (exact.real, exact.imag))
     with np.errstate(all="ignore"):
         known = np.nan_to_num(np.log10(abs(exact) / np.float64(estimate.largest_error)))
-    form = f".{int(np.clip(known + 1, fewest, 12))}g"
+    form = f".{int(np.clip(known + 1.7, fewest, 12))}g"
     if re and im:
         return f"{re:{form}}{im:+{form}}i"
     return f"{im:{form}}i" if im else f"{re:{form}}"

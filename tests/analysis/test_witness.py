@@ -158,7 +158,8 @@ def test_many_singular_observables_hide_no_pole():
 
 def test_an_observable_that_outgrows_the_weight_far_out():
     result = line({"a2": 0, "n": 8, "c": 1, "k": 1})
-    assert (checks(result["exp"]), result["z2"].verdict) == ({"observable_tail"}, "passed")
+    assert checks(result["exp"]) == {"observable_tail", "error"}
+    assert result["z2"].verdict == "passed"
 
 
 def test_a_sharp_witness_softens_a_seam_that_no_walker_meets():

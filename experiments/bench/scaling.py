@@ -52,7 +52,7 @@ def start_up(folder):
     for label, command in [
         ("`cljax --help`", [*CLJAX, "--help"]),
         ("a quartic run of 1,000 walkers", small),
-        ("the demo", demo),
+        ("`cljax run` of the U(1) link", demo),
     ]:
         first, *later = (seconds_and_megabytes(command, folder)[0] for _ in range(4))
         yield f"{label}: first time, later", f"{first:.2f} s, {min(later):.2f} s"

@@ -26,12 +26,24 @@ _CUT = {"log", "log1p", "sqrt", "rsqrt", "pow"}
 _PIECEWISE = {"real", "imag", "abs", "conj", "sign", "lt", "le", "gt", "ge", "max", "min", "sort"}
 
 
+def _parts_of_quotients(function: Frozen) -> set[int]:
+    """The ids of `real` and `imag` equations by which JAX 0.12 divides z by a real number."""
+    every = list(jaxprs.equations(function.jaxpr))
+    joined = {id(var) for e in every if e.primitive.name == "complex" for var in e.invars}
+    divisions = (e for e in every if e.primitive.name == "div" and id(e.outvars[0]) in joined)
+    divided = {id(e.invars[0]) for e in divisions}
+    parts = (e for e in every if e.primitive.name in ("real", "imag"))
+    return {id(e) for e in parts if id(e.outvars[0]) in divided}
+
+
 @functools.lru_cache(maxsize=16)
 def _on_complex_numbers(function: Frozen) -> set[str]:
+    harmless = _parts_of_quotients(function)
     return {
         equation.primitive.name
         for equation in jaxprs.equations(function.jaxpr)
         if any(getattr(var.aval, "dtype", None) in _COMPLEX for var in equation.invars)
+        and id(equation) not in harmless
         and not (
             equation.primitive.name == "convert_element_type"
             and equation.params["new_dtype"].kind == "c"
@@ -65,10 +77,11 @@ def is_plainly_differentiable(function: Frozen) -> bool:
 @functools.lru_cache(maxsize=64)
 def is_piecewise(function: Frozen) -> bool:
     """Whether its code takes z apart or compares it, so that it may jump anywhere."""
+    harmless = _parts_of_quotients(function)
 
     def takes_apart(equation: JaxprEqn) -> bool:
         name = equation.primitive.name
-        if name in _PIECEWISE:
+        if name in _PIECEWISE and id(equation) not in harmless:
             return any(var.aval.dtype in _COMPLEX for var in equation.invars)  # type: ignore[attr-defined]
         if name.startswith("custom_"):  # as in `det`, which pivots on its way to a smooth value
             return False

@@ -88,6 +88,8 @@ def test_a_zero_of_the_weight_may_be_crossed(x64):
     [
         (lambda z, p: jnp.where(z[0] > 0, 1, z[1]), True),
         (lambda z, p: jnp.abs(z).sum(), True),
+        (lambda z, p: jnp.floor(z[0].real / 2), True),
+        (lambda z, p: jnp.mean(z**2 / 2), False),
         (lambda z, p: z[0] * jnp.abs(p["a"]), False),
         (lambda z, p: jnp.linalg.det(jnp.eye(4) + jnp.outer(z, z)), False),
     ],

@@ -26,19 +26,19 @@ _CUT = {"log", "log1p", "sqrt", "rsqrt", "pow"}
 _PIECEWISE = {"real", "imag", "abs", "conj", "sign", "lt", "le", "gt", "ge", "max", "min", "sort"}
 
 
-def _parts_of_quotients(function: Frozen) -> set[int]:
-    """The ids of `real` and `imag` equations by which JAX 0.12 divides z by a real number."""
+def _scaled_parts(function: Frozen) -> set[int]:
+    """The ids of `real` and `imag` equations by which JAX 0.12 combines z with a real number."""
     every = list(jaxprs.equations(function.jaxpr))
     joined = {id(var) for e in every if e.primitive.name == "complex" for var in e.invars}
-    divisions = (e for e in every if e.primitive.name == "div" and id(e.outvars[0]) in joined)
-    divided = {id(e.invars[0]) for e in divisions}
+    scalings = (e for e in every if e.primitive.name in ("mul", "div", "add", "sub", "neg"))
+    scaled = {id(var) for e in scalings if id(e.outvars[0]) in joined for var in e.invars}
     parts = (e for e in every if e.primitive.name in ("real", "imag"))
-    return {id(e) for e in parts if id(e.outvars[0]) in divided}
+    return {id(e) for e in parts if id(e.outvars[0]) in scaled | joined}
 
 
 @functools.lru_cache(maxsize=16)
 def _on_complex_numbers(function: Frozen) -> set[str]:
-    harmless = _parts_of_quotients(function)
+    harmless = _scaled_parts(function)
     return {
         equation.primitive.name
         for equation in jaxprs.equations(function.jaxpr)
@@ -77,7 +77,7 @@ def is_plainly_differentiable(function: Frozen) -> bool:
 @functools.lru_cache(maxsize=64)
 def is_piecewise(function: Frozen) -> bool:
     """Whether its code takes z apart or compares it, so that it may jump anywhere."""
-    harmless = _parts_of_quotients(function)
+    harmless = _scaled_parts(function)
 
     def takes_apart(equation: JaxprEqn) -> bool:
         name = equation.primitive.name

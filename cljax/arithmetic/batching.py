@@ -18,6 +18,8 @@ from jax import lax
 from jax.core import ShapedArray
 from jax.extend.core import JaxprEqn, Literal, Var
 
+from cljax.backend.fusion import barrier
+
 UNROLLED_TERMS = 16  # contractions up to this long become sums of products
 
 _ELEMENTWISE = {
@@ -52,7 +54,9 @@ def shared(array: Any) -> Any:
 
 def stored(array: Any) -> Any:
     """`array`, computed once into memory. XLA would otherwise recompute it at every use."""
-    return array if width([array]) == 1 else lax.optimization_barrier(array)
+    if width([array]) == 1 or not jnp.issubdtype(array.dtype, jnp.inexact):
+        return array
+    return barrier(array)
 
 
 def bind(equation: JaxprEqn, args: Sequence[Any]) -> list[Any]:

@@ -4,15 +4,18 @@ import contextlib
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import jax
-from jax import lax
+import jax.numpy as jnp
+from jax import Array, lax
 
 from cljax.backend import jaxprs
 
 Tree = TypeVar("Tree")
 
 _platform = ContextVar("platform", default="")
+_in_memory: WeakValueDictionary[int, Array] = WeakValueDictionary()  # by id
 
 
 @contextlib.contextmanager
@@ -30,7 +33,33 @@ def is_for_gpu() -> bool:
 
 def computed_once(arrays: Tree) -> Tree:
     """On the CPU, XLA would otherwise copy their computation into each of their users."""
-    return lax.optimization_barrier(arrays) if _platform.get() == "cpu" else arrays
+    return barrier(arrays) if _platform.get() == "cpu" else arrays
+
+
+def barrier(arrays: Tree) -> Tree:
+    """`arrays`, written to memory. Use this, and never `lax.optimization_barrier` itself.
+
+    XLA forgets that the two sides of a barrier share their memory. A loop that reads both, one of
+    them shifted, may then overwrite what it has yet to read. So ours gets a value of its own.
+    """
+    return jax.tree.map(_behind_barrier, arrays)
+
+
+def _behind_barrier(array: Array) -> Array:
+    if id(array) not in _in_memory:
+        array = lax.optimization_barrier(_distinct(array))
+        _in_memory[id(array)] = array
+    return array
+
+
+def _distinct(array: Array) -> Array:
+    """Rounded to its own precision: no change, but one that XLA does not simplify away."""
+    if jnp.iscomplexobj(array):
+        return lax.complex(_distinct(array.real), _distinct(array.imag))
+    if not jnp.issubdtype(array.dtype, jnp.floating):
+        return array
+    info = jnp.finfo(array.dtype)
+    return lax.reduce_precision(array, info.nexp, info.nmant)
 
 
 def hoisted(body: Callable[..., Tree], *example: Any) -> Callable[..., Tree]:

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array, lax
 from jax.extend.core import JaxprEqn
 
+from cljax.backend.fusion import barrier
 from cljax.backend.jaxprs import Replacement
 
 _LARGEST = 12  # rows; the code for more would take too long to compile
@@ -101,4 +102,4 @@ def looked_up(array: Array, indices: np.ndarray, axis: int = 0) -> Array:
 
 def _stored(array: Array) -> Array:
     """XLA would otherwise compute it anew in each of its users."""
-    return lax.complex(*lax.optimization_barrier((array.real, array.imag)))
+    return lax.complex(*barrier((array.real, array.imag)))

@@ -3,6 +3,7 @@
 import argparse
 import cmath
 import functools
+import time
 
 import jax.numpy as jnp
 import numpy as np
@@ -66,21 +67,59 @@ def integrators():
 
         coarse = run(dt=0.05, walkers=2**18)["z2"]
         runs = [run(dt=dt, walkers=walkers, step_control=False)["z2"] for dt in dts]
-        bias, error = np.array([(abs(z2.mean - exact), z2.error) for z2 in runs]).T
-        line, covariance = np.polyfit(np.log(dts), np.log(bias), 1, w=bias / error, cov="unscaled")
         return (
             f"`{integrator}`",
             f"{abs(coarse.mean - exact):.5f} ± {coarse.error:.5f}",
-            f"{line[0]:.2f} ± {covariance[0, 0] ** 0.5:.2f}",
+            _fitted_order(dts, runs, exact),
             f"{dts[0]} to {dts[-1]}",
         )
 
     cases = [
         ("euler", [0.005, 0.01, 0.02, 0.04], 2**15),
         ("leimkuhler_matthews", [0.03, 0.045, 0.06, 0.08], 2**20),
+        ("implicit", [0.06, 0.09, 0.13, 0.18], 2**18),
     ]
     header = ["integrator", "bias at dt = 0.05", "fitted order", "from fixed steps of"]
     print_table(header, (row(*case) for case in cases))
+
+
+def group_integrators():
+    """At a coupling so strong that the bias shows while no walker comes near a pole."""
+    model, params = models.su3_link(), {"beta": 20, "kappa": 0.25, "mu": 1}
+    exact = cljax.exact(model, params)["U"]
+
+    def row(integrator, walkers_by_dt):
+        shared = {"key": 1, "observables": ["U"], "checks": False, "step_control": False}
+        shared |= {"integrator": integrator, "t_therm": 3, "t_measure": 150}
+        runs = [cljax.run(model, params, dt=dt, walkers=n, **shared) for dt, n in walkers_by_dt]
+        dts = [dt for dt, _ in walkers_by_dt]
+        order = _fitted_order(dts, [run["U"] for run in runs], exact)
+        return f"`{integrator}`", order, f"{dts[0]} to {dts[-1]}"
+
+    cases = [
+        ("euler", [(0.004, 256), (0.008, 256), (0.016, 256)]),
+        ("leimkuhler_matthews", [(0.02, 2**15), (0.03, 2**15), (0.04, 2**14), (0.05, 2**14)]),
+    ]
+    print_table(["on SU(3)", "fitted order", "from fixed steps of"], (row(*c) for c in cases))
+
+
+def _fitted_order(dts, estimates, exact):
+    bias, error = np.array([(abs(each.mean - exact), each.error) for each in estimates]).T
+    line, covariance = np.polyfit(np.log(dts), np.log(bias), 1, w=bias / error, cov="unscaled")
+    return f"{line[0]:.2f} ± {covariance[0, 0] ** 0.5:.2f}"
+
+
+def real_time():
+    def row(extent):
+        model, params = models.oscillator(extent, round(8 * extent)), {"m": 1, "lam": 24}
+        exact, began = cljax.exact(model, params)["correlator"], time.perf_counter()
+        found = cljax.run(model, params, key=1, kernel="auto")["correlator"]
+        worst = np.abs(found.mean - exact).max(), found.error.max()
+        pull, seconds = found.distance(exact).max(), time.perf_counter() - began
+        return extent, *(f"{x:.4f}" for x in worst), f"{pull:.1f}", found.verdict, f"{seconds:.0f}"
+
+    header = ["extent", "off, at worst", "largest error", "off/σ", "verdict", "seconds"]
+    print_table(header, map(row, (0.5, 1, 1.5, 2)))
 
 
 def comparisons(rows):
@@ -155,7 +194,10 @@ def fields():
 def main():
     parts = {
         part.__name__: part
-        for part in (reference_table, integrators, projection, boundary_terms, kernels, fields)
+        for part in (
+            *(reference_table, integrators, group_integrators, projection, boundary_terms),
+            *(kernels, real_time, fields),
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")

@@ -13,6 +13,7 @@ import numpy as np
 
 import cljax
 from cljax import models, plots
+from cljax.plots.drawing import PARTS, error_bars
 from experiments.figures import STYLE
 
 SOLVING = {"walkers": 8192, "method": "auto"}
@@ -86,6 +87,25 @@ def draw(name, folder):
     )
 
 
+def oscillator(folder):
+    model, params = models.oscillator(extent=1.5, steps=12), {"m": 1, "lam": 24}
+    result = cljax.run(model, params, key=1, kernel="auto", walkers=512)
+    found, exact = result["correlator"], cljax.exact(model, params)["correlator"]
+    times, elements = np.arange(13) / 8, [each for _, each in found.elements("correlator")]
+
+    def panel(ax):
+        for part, of in PARTS.items():
+            colour = error_bars(ax, times, elements, part, label=part.capitalize())
+            ax.plot(times, of(exact), color=colour, linewidth=1, zorder=1)
+        ax.set(xlabel="t", ylabel="⟨x(0) x(t)⟩")
+        ax.legend(frameon=False)
+
+    figure = plots.panels([panel])
+    figure.suptitle(result.title.replace(" ", "  ", 1), fontsize=11)
+    figure.savefig(folder / "oscillator.png", dpi=100)
+    (folder / "oscillator.csv").write_text(result.to_csv(), encoding="utf-8")
+
+
 def tutorial(docs):
     """The page saves its own pictures."""
     page = (docs / "tutorial.md").read_text(encoding="utf-8")
@@ -98,7 +118,7 @@ def tutorial(docs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=[*GALLERY, "tutorial"])
+    parser.add_argument("models", nargs="*", default=[*GALLERY, "oscillator", "tutorial"])
     parser.add_argument("--out", type=Path, default=Path("docs/gallery"))
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
@@ -106,6 +126,8 @@ def main():
         for name in arguments.models:
             if name == "tutorial":
                 tutorial(Path("docs"))
+            elif name == "oscillator":
+                oscillator(arguments.out)
             else:
                 draw(name, arguments.out)
 

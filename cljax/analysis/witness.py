@@ -18,6 +18,9 @@ _VISIBLE_PHASE = 6  # standard errors
 _SUSPECT, _REFUTED, _GLARING = 3.7, 5, 8  # standard errors; the last holds for a shaky one too
 # What these checks find is not shown to shift a value that a sharp witness confirms.
 _INDIRECT = ("seam", "holomorphy", "boundary_term", "dyson")
+_SAME_CYCLE = (
+    8  # the coarsest error of a bias, in the estimate's, that vouches for a complex kernel
+)
 _BOUND = " It agrees with exact sampling to"
 
 
@@ -76,6 +79,8 @@ class Witness:
                         f._replace(verdict=INCONCLUSIVE) if f.check in _INDIRECT else f
                         for f in findings
                     ]
+                if np.all(bias.error < _SAME_CYCLE * estimate.error):
+                    findings = [f for f in findings if f.check != "kernel"]
                 bound = f"{_BOUND} {np.max(np.abs(bias.mean) + 2 * bias.error):.1g}."
                 findings = [
                     f._replace(reason=f.reason + bound * ("tail" in f.check)) for f in findings

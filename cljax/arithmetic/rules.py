@@ -7,7 +7,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.core import ShapedArray
 from jax.extend.core import JaxprEqn, Literal
 
@@ -101,6 +101,22 @@ def _dot(equation: JaxprEqn, args: list[Pair]) -> Pair:
     return _stored(batching.total([operator.mul(*map(factor, s, args, avals)) for s in selectors]))
 
 
+def _by_shared_matrix(equation: JaxprEqn, matrix: Pair, operand: Pair) -> Pair:
+    """A long contraction as real matrix products, which take half the time of a complex one."""
+    (left, right), params = map(aval_of, equation.invars), equation.params
+
+    def times(a: Part, b: Part) -> Part:
+        if a is None or b is None:
+            return None
+        a, b = filled(a, left).reshape(left.shape), filled(b, right, width(operand))
+        return lax.dot_general(a, b, params["dimension_numbers"], params["precision"])
+
+    return Pair(
+        pairs.minus(times(matrix.re, operand.re), times(matrix.im, operand.im)),
+        pairs.plus(times(matrix.re, operand.im), times(matrix.im, operand.re)),
+    )
+
+
 def _stored(value: Pair) -> Pair:
     return value.map(batching.stored)
 
@@ -125,6 +141,8 @@ def _arithmetic(equation: JaxprEqn, args: list[Pair]) -> Pair | None:
         and 0 < batching.contraction_length(equation) <= batching.UNROLLED_TERMS
     ):
         return _dot(equation, args)
+    if name == "dot_general" and width(args[0]) == 1 < width(args[1]):
+        return _by_shared_matrix(equation, *args)
     if name in _ARITHMETIC:
         return _ARITHMETIC[name](*args)
     if name in _UNARY:

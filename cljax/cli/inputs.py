@@ -29,6 +29,7 @@ NUMERIC_OPTIONS = (
     "budget",
     "snapshots",
 )
+_WORDS = {"start": NAMED_STARTS, "kernel": ("auto",)}
 NEVER_PARAMETERS = ("walkers", "seed", "t_therm", "t_measure")
 
 
@@ -55,7 +56,7 @@ def parse_options(given: Mapping[str, Any]) -> dict[str, Any]:
     """Keywords for the verbs, `key` included, from values that may still be text."""
     options = {name: value for name, value in given.items() if value is not None}
     for name in (*NUMERIC_OPTIONS, "seed"):
-        is_named = name == "start" and options.get(name) in NAMED_STARTS
+        is_named = options.get(name) in _WORDS.get(name, ())
         if isinstance(options.get(name), str) and not is_named:
             options[name] = parse_number(options[name], name)
     if isinstance(options.get("observables"), str):

@@ -43,17 +43,18 @@ Walkers = Annotated[str | None, _option("Independent walkers, as in 1e6.")]
 Therm = Annotated[str | None, _option("Langevin time to discard. Default: from the action.")]
 Measure = Annotated[str | None, _option("Langevin time to average over. Default: from the action.")]
 Observables = Annotated[str | None, _option("Measure only these.", "A,B")]
-Integrator = Annotated[str | None, _option("leimkuhler_matthews (default) or euler.", "NAME")]
+Integrator = Annotated[str | None, _option("leimkuhler_matthews, euler or implicit.", "NAME")]
 StepControl = Annotated[
     bool | None,
     typer.Option(
-        "--step-control/--fixed-step", help="Shrink steps at large drifts. On, except for euler."
+        "--step-control/--fixed-step",
+        help="Shrink steps at large drifts. On for leimkuhler_matthews.",
     ),
 ]
 Precision = Annotated[str | None, _option("complex128 (default) or complex64.", "NAME")]
 Device = Annotated[str | None, _option("auto (default), cpu or gpu.", "NAME")]
 Start = Annotated[str | None, _option("hot, cold, or a number for every component.", "WHERE")]
-Kernel = Annotated[str | None, _option("A constant kernel factor H.")]
+Kernel = Annotated[str | None, _option("A constant kernel factor H, or auto to fit a matrix.")]
 Step = Annotated[str | None, _option("The step. Default: from the action.")]
 ImaginaryNoise = Annotated[str | None, _option("N_I, the noise in Im z. Default: 0.")]
 Cooling = Annotated[bool, typer.Option(help="Gauge-cool SU(N) links.")]

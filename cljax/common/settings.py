@@ -20,7 +20,7 @@ NAMED_STARTS = ("hot", "cold")
 SOLVING = ("auto", "contour")  # the methods of `solve`
 CHOICES = {
     "method": ("langevin", "reweight", *SOLVING),
-    "integrator": ("leimkuhler_matthews", "euler"),
+    "integrator": ("leimkuhler_matthews", "euler", "implicit"),
     "precision": ("complex128", "complex64"),
     "device": ("auto", "cpu", "gpu"),
 }
@@ -37,8 +37,9 @@ class Settings:
         t_measure: Langevin time averaged over.
         method: "langevin"; "reweight" for real sampling with the phase in the observable; "auto"
             for whichever `solve` finds best; or "contour" for exact sampling on a fitted contour.
-        integrator: "leimkuhler_matthews" (second order) or "euler" (first order).
-        step_control: Shrink a walker's step where its drift is large. On, except for Euler.
+        integrator: "leimkuhler_matthews" (second order), "euler" (first order), or "implicit"
+            (second order), which is the default with `kernel="auto"`.
+        step_control: Shrink a walker's step where its drift is large. On for Leimkuhler–Matthews.
         imaginary_noise: N_I. The noise has variance 2 (1 + N_I) in x and 2 N_I in y.
         cooling: Gauge-cool SU(N) links.
         stabilisation: The strength α of dynamic stabilisation, which pulls links towards SU(N).
@@ -97,7 +98,9 @@ class Settings:
             for field in fields(Settings)
             if (value := options.get(field.name)) is not None
         }
-        given.setdefault("step_control", given.get("integrator") != "euler")
+        if is_auto(options.get("kernel")):
+            given.setdefault("integrator", "implicit")
+        given.setdefault("step_control", given.get("integrator") in (None, Settings.integrator))
         settings = Settings(**given)  # type: ignore[arg-type]
         if (settings.error or settings.budget) and not settings.is_solving:
             raise InputError('error and budget belong to solve, and in a scan to method = "auto".')
@@ -125,7 +128,8 @@ class Options(TypedDict, total=False):
     Attributes:
         observables: The names to measure. By default, all.
         start: "hot" or "cold", a position for one walker or for each, or a result with snapshots.
-        kernel: The factor H, as a number, a diagonal, a matrix, or a function of (z, p) or of z.
+        kernel: The factor H, as a number, a diagonal, a matrix, or a function of (z, p) or of z;
+            or "auto", for a fitted matrix.
     """
 
     walkers: float | None
@@ -133,7 +137,7 @@ class Options(TypedDict, total=False):
     t_therm: float | None
     t_measure: float | None
     method: Literal["langevin", "reweight", "auto", "contour"]
-    integrator: Literal["leimkuhler_matthews", "euler"]
+    integrator: Literal["leimkuhler_matthews", "euler", "implicit"]
     step_control: bool | None
     imaginary_noise: float
     cooling: bool
@@ -148,7 +152,11 @@ class Options(TypedDict, total=False):
     snapshots: float | None
     observables: Sequence[str] | None
     start: "ArrayLike | Mapping[str, ArrayLike] | Result | None"
-    kernel: "ArrayLike | Callable[..., ArrayLike] | None"
+    kernel: "ArrayLike | Callable[..., ArrayLike] | Literal['auto'] | None"
+
+
+def is_auto(kernel: object) -> bool:
+    return isinstance(kernel, str) and kernel == "auto"
 
 
 def _checked(name: str, value: object) -> object:

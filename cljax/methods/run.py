@@ -44,8 +44,8 @@ def run(
         progress: True for a bar, or a function to call with the share of the work that is done.
         **options: The fields of `Settings`, such as `walkers`, `dt`, `t_therm` and `t_measure`;
             `observables`, the names to measure; `start`, a position for one walker or for each,
-            or a result with snapshots; and `kernel`, the factor H as a number, a matrix or a
-            function of (z, p).
+            or a result with snapshots; and `kernel`, the factor H as "auto", a number, a matrix
+            or a function of (z, p).
 
     Returns:
         An estimate with a verdict for each observable.

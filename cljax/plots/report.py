@@ -157,7 +157,9 @@ def _rerun(result: Result) -> str:
         options["start"] = start.item()
     params = {name: np.asarray(value).tolist() for name, value in subject.params.items()}
     lines = [f"    {name}={value!r}," for name, value in options.items()]
-    if kernel != "none":
+    if record.setup.fitted_kernel is not None:
+        lines.append('    kernel="auto",')
+    elif kernel != "none":
         lines.append(f"    kernel=...,  # the run had a {kernel} kernel")
     if start is not None and "start" not in options:
         lines.append('    start=...,  # flattened in the result file, as "start"')

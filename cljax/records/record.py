@@ -13,8 +13,9 @@ from cljax.common.settings import Resolved, Settings
 from cljax.records.constants import Constants
 from cljax.records.contour import Contour
 from cljax.records.history import History
+from cljax.records.kernel import EuclideanValues, FittedKernel
 from cljax.records.snapshots import Snapshot
-from cljax.records.sums import Averages, Steps, Totals
+from cljax.records.sums import Averages, Convergence, Steps, Totals
 from cljax.records.terrain import Terrain
 from cljax.records.traits import Frame, Identity, Traits
 
@@ -109,6 +110,7 @@ class Setup:
         terrain: None if no scouts were sent, as in complex Langevin without checks.
         contour: What the walkers of an exact sampler stay on, if not the real manifold.
         predates: The checks that did not exist when the run was made.
+        euclidean: None unless the model has such a part.
     """
 
     settings: Resolved
@@ -123,6 +125,8 @@ class Setup:
     terrain: Terrain | None
     contour: Contour | None = None
     predates: tuple[str, ...] = ()
+    fitted_kernel: FittedKernel | None = None
+    euclidean: EuclideanValues | None = None
 
     def duration_for(self, asked: Settings) -> float:
         """The t_measure that `asked` means at this point."""
@@ -158,6 +162,11 @@ class Tally:
     @property
     def limited_share(self) -> float:
         return float(self.sums[Steps].limited / self.sums[Steps].steps)
+
+    @property
+    def unsolved_share(self) -> float:
+        counts = self.sums.get(Convergence)
+        return 0.0 if counts is None else float(counts.unsolved / counts.posed)
 
 
 class Provenance(NamedTuple):

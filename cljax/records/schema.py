@@ -20,6 +20,7 @@ from cljax.records.constants import Constants
 from cljax.records.contour import Contour
 from cljax.records.dossier import Dossier, Setback, Work
 from cljax.records.history import History
+from cljax.records.kernel import EuclideanValues, FittedKernel
 from cljax.records.record import MAIN, Jump, Provenance, Record, Sampling, Setup, Subject, Tally
 from cljax.records.snapshots import Blob, Snapshot
 from cljax.records.sums import Sums, Totals
@@ -29,10 +30,9 @@ from cljax.records.traits import Frame, Identity, Traits
 FORMAT_VERSION = 2
 
 _OF_TERRAIN = (Annealing, Outposts, Outskirts, Residues, Leeway)
+_OF_SETUP = (Traits, Frame, Contour, FittedKernel, EuclideanValues, *_OF_TERRAIN)
 # The arrays that `to_subject` and `to_setup` read.
-DESCRIPTIVE = frozenset(
-    name for group in (Identity, Traits, Frame, Contour, *_OF_TERRAIN) for name in group.variables()
-)
+DESCRIPTIVE = frozenset(name for group in (Identity, *_OF_SETUP) for name in group.variables())
 
 Facts = dict[str, Any]
 _Group = TypeVar("_Group", bound=Arrays)
@@ -148,7 +148,7 @@ def from_record(record: Record) -> Entry:
     }
     entry = from_subject(record.subject) | Entry(facts, {})
     entry |= _entry(setup.traits) | _entry(setup.frame) | _entry(setup.contour)
-    entry |= _from_terrain(setup.terrain)
+    entry |= _from_terrain(setup.terrain) | _entry(setup.fitted_kernel) | _entry(setup.euclidean)
     for role, tally in record.ensembles.items():
         entry |= _prefixed(_from_snapshots(tally.snapshots), _prefix(role))
         for group in (*tally.sums, tally.history):
@@ -211,6 +211,8 @@ def to_setup(entry: Entry) -> Setup:
         terrain=_to_terrain(entry),
         contour=_optional(Contour, entry),
         predates=tuple(facts["predates"]),
+        fitted_kernel=_optional(FittedKernel, entry),
+        euclidean=_optional(EuclideanValues, entry),
     )
 
 

@@ -158,6 +158,12 @@ class Acceptance(Sums):
 
 
 @dataclass(frozen=True, eq=False)
+class Convergence(Sums):
+    posed: Summed = stored(meaning="implicit steps")
+    unsolved: Summed = stored(meaning="those without a solution, after which the walker restarted")
+
+
+@dataclass(frozen=True, eq=False)
 class Importance(Sums):
     """The walkers' annealing weights w, taken at the end of each segment."""
 

@@ -25,6 +25,7 @@ from cljax.storage.files import Place, as_path
 from cljax.storage.results import write_records
 
 if TYPE_CHECKING:
+    import numpy as np
     import xarray
 
 
@@ -125,6 +126,12 @@ class Result(Mapping[str, Estimate]):
     def settings(self) -> Resolved:
         """The settings as they ran, automatic choices included."""
         return self.record.settings
+
+    @property
+    def kernel(self) -> "np.ndarray | None":
+        """The matrix H that `kernel="auto"` found. It can be passed as another run's `kernel`."""
+        fitted = self.record.setup.fitted_kernel
+        return None if fitted is None else fitted.kernel_factor
 
     @property
     def verdict(self) -> str:

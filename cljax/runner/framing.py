@@ -8,14 +8,15 @@ from cljax.records.traits import SHELLS, Frame
 from cljax.runner.point import Point
 from cljax.spaces.scatter import centre
 from cljax.spaces.space import Space
+from cljax.theory.evaluation import Evaluator
 from cljax.theory.probes import has_valley
 
 _FLOW_POINTS = 24
 
 
 @np.errstate(all="ignore")
-def frame_around(point: Point, walkers: np.ndarray) -> Frame:
-    space, request, frame = point.evaluate.space, point.request, point.blank_frame
+def frame_around(point: Point, walkers: np.ndarray, evaluate: Evaluator) -> Frame:
+    space, request, frame = evaluate.space, point.request, point.blank_frame
     if not len(walkers):
         return frame
     ladder = np.append(2 ** ((np.arange(SHELLS - 1) - 3) / 3), np.inf)
@@ -23,16 +24,16 @@ def frame_around(point: Point, walkers: np.ndarray) -> Frame:
     frame = replace(frame, cutoffs=cutoffs, window=window)
     if not request.settings.checks:
         return frame
-    usual, unit = usual_and_unit(point.evaluate(walkers).value[:, 1:])
+    usual, unit = usual_and_unit(evaluate(walkers).value[:, 1:])
     frame = replace(frame, usual_value=usual, unit_value=unit)
     if not space.is_compact:
         usual = np.median(space.coordinates(walkers), axis=0).ravel()
         unit = space.widths(walkers).ravel()
-        if has_valley(point.evaluate):  # the mean square of x must not change along it
+        if has_valley(evaluate):  # the mean square of x must not change along it
             usual, unit = np.zeros_like(usual), _by_factor(space, unit)
         frame = replace(frame, usual_x=usual, unit_x=np.where(unit > 0, unit, 1))
     if request.sampler.sampling.is_complex and space.is_flat and space.components == 1:
-        return replace(frame, flow=_flow(point, window))
+        return replace(frame, flow=_flow(evaluate, window))
     return frame
 
 
@@ -53,8 +54,8 @@ def usual_and_unit(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return usual, np.where(unit > 0, unit, 1)
 
 
-def _flow(point: Point, window: np.ndarray) -> np.ndarray:
+def _flow(evaluate: Evaluator, window: np.ndarray) -> np.ndarray:
     x, y = (np.linspace(window[i], window[i + 1], _FLOW_POINTS) for i in (0, 2))
     grid = x[:, None] + 1j * y
-    found = point.evaluate(grid.reshape(-1, *point.evaluate.space.shape))
+    found = evaluate(grid.reshape(-1, *evaluate.space.shape))
     return (-found.slope[:, 0] * found.kernel).reshape(grid.shape)

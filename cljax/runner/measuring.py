@@ -89,7 +89,8 @@ def _setup(earlier: Setup, evaluate: Evaluator, walkers: np.ndarray) -> Setup:
     setup = replace(
         earlier, settings=settings, traits=probe(evaluate), frame=frame, terrain=terrain
     )
-    return replace(setup, contour=contour and _cleared(contour, earlier.frame, setup, evaluate))
+    contour = contour and _cleared(contour, earlier.frame, setup, evaluate)
+    return replace(setup, contour=contour, euclidean=None)
 
 
 def _cleared(contour: Contour, earlier: Frame, setup: Setup, evaluate: Evaluator) -> Contour:

@@ -16,6 +16,7 @@ from cljax.ensemble.population import Harvest
 from cljax.ensemble.program import Program
 from cljax.ensemble.slabs import Ensemble, Segment
 from cljax.records.constants import CONSTANTS
+from cljax.records.kernel import FittedKernel
 from cljax.records.sums import Averages, Steps
 from cljax.runner.flights import ensemble_of
 from cljax.runner.point import Point
@@ -63,8 +64,9 @@ def _is_travelling(pushes: np.ndarray) -> bool:
 class Pilot:
     """Adapts its step to the stiffness that it finds, until that settles."""
 
-    def __init__(self, point: Point, program: Program) -> None:
+    def __init__(self, point: Point, program: Program, kernel: FittedKernel | None = None) -> None:
         self.point, self.program, self.space = point, program, point.request.reference.space
+        self.kernel = kernel
         self.walkers = point.request.pilot_walkers
         self.first_survey: Survey | None = None
         self.survey: Survey | None = None
@@ -123,7 +125,7 @@ class Pilot:
 
     def next_round(self) -> tuple[Ensemble, Segment]:
         seed = subseed(self._seed, self._rounds)
-        at = self.point.conditions(self._dt, self._drift_limit)
+        at = self.point.conditions(self._dt, self._drift_limit, kernel=self.kernel)
         ensemble = ensemble_of(self.point, self.program, seed, at, self._positions)
         return ensemble, Segment(seed, min(_STEPS, self.program.longest_segment), checking=False)
 
@@ -166,6 +168,8 @@ class Pilot:
         if is_expanding or _is_travelling(pushes):
             # Then the drift's variance says how far apart walkers are, and not how stiff S is.
             stiffness = math.sqrt(stiffness / relaxation)
+        if self.kernel is not None:
+            relaxation = float(self.kernel.kernel_relaxation)
         relaxation = min(relaxation, _LONGEST_RELAXATION / stiffness)
         return Survey(points, stiffness, relaxation, diffusion, pushes, is_expanding)
 

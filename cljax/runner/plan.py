@@ -132,9 +132,7 @@ class Plan:
         terrain = setup.terrain if point.request.is_tuned else None
         main = Member(
             self._programs.main,
-            point.conditions(
-                settings.dt, setup.constants.drift_limit, terrain.annealing if terrain else None
-            ),
+            self._conditions(settings.dt, terrain.annealing if terrain else None),
             settings.walkers,
             settings.dt,
             settings.t_therm,
@@ -158,7 +156,7 @@ class Plan:
             walkers = self.checkpoint.standings[COMPANION].arrays[0].shape[-1]
         return main._replace(
             program=self._programs.companion(walkers),
-            at=self.point.conditions(dt, self.setup.constants.drift_limit),
+            at=self._conditions(dt),
             walkers=walkers,
             dt=dt,
             start=self._taking_turns(self.start, dt),
@@ -167,8 +165,7 @@ class Plan:
 
     def _witness(self, main: Member, terrain: Terrain) -> Member:
         """Its work follows that of the main ensemble, so that its error bar does."""
-        point, setup, annealing = self.point, self.setup, terrain.annealing
-        walkers = point.request.witness_walkers
+        annealing, walkers = terrain.annealing, self.point.request.witness_walkers
         program = self._programs.witness
         cost, dt = walkers * program.sampler.cost, float(annealing.tuned_dt)
         rate = _WITNESS_SHARE * main.walkers * main.program.sampler.cost / main.dt / cost
@@ -178,7 +175,7 @@ class Plan:
         annealed = annealing_steps(annealing, max(free, 3 * rate * main.t_therm))
         return Member(
             program,
-            point.conditions(dt, setup.constants.drift_limit, annealing),
+            self._conditions(dt, annealing),
             walkers,
             dt=1.0,
             t_therm=annealed,
@@ -214,6 +211,10 @@ class Plan:
             start=self._taking_turns(self.far_starts.get(DISPERSED), main.dt),
             kept=(Averages, Landmarks),
         )
+
+    def _conditions(self, dt: float, annealing: Annealing | None = None) -> Conditions:
+        limit, kernel = self.setup.constants.drift_limit, self.setup.fitted_kernel
+        return self.point.conditions(dt, limit, annealing, kernel)
 
     def _taking_turns(
         self, start: np.ndarray | None, dt: float

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cljax.common.defaults import MEASUREMENT, THERMALISATION
 from cljax.common.settings import Resolved
 from cljax.errors import CljaxError, NumericalError
 from cljax.records.checkpoint import Checkpoint
@@ -15,8 +16,10 @@ from cljax.records.constants import CONSTANTS
 from cljax.records.record import DISPERSED, MAIN, RESIDENT, Jump, Setup
 from cljax.records.terrain import Terrain
 from cljax.records.traits import Frame
+from cljax.runner.euclidean import euclidean_values
 from cljax.runner.flights import fly
 from cljax.runner.framing import frame_around
+from cljax.runner.kernel_fit import fitted_kernel
 from cljax.runner.leeway import leeway
 from cljax.runner.outposts import outposts, outskirts
 from cljax.runner.pilot import Pilot
@@ -28,10 +31,11 @@ from cljax.runner.scouts import Scouts
 from cljax.runner.strays import Strays
 from cljax.runner.tuning import annealing_steps, spread_out
 from cljax.theory.consistency import find_jump
+from cljax.theory.evaluation import Evaluator
 from cljax.theory.probes import has_valley, kind_of_kernel
 from cljax.theory.singularities import find_residues
+from cljax.theory.tracing import KERNEL
 
-_THERMALISATION, _MEASUREMENT = 15, 50  # in units of τ
 _LONGEST_ANNEALING, _EXACT_MEASUREMENT = 2048, 192  # in steps
 _ROUND_NUMBERS = np.array([1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6.4, 8])
 _LOST = (
@@ -114,7 +118,10 @@ class _Draft:
         self.earlier = earlier.record.setup if isinstance(earlier, Checkpoint) else earlier
         self.programs = programs = Programs(self.request, self.traits)
         programs.begin_compiling()
-        self.pilot = None if self.request.is_tuned else Pilot(point, programs.small)
+        self.kernel = self.earlier.fitted_kernel if self.earlier else None
+        if self.request.has_auto_kernel and self.kernel is None:
+            self.kernel = fitted_kernel(point.evaluate)
+        self.pilot = None if self.request.is_tuned else Pilot(point, programs.small, self.kernel)
         self.scouts = Scouts(point, programs.scouts) if self.request.is_scouted else None
         self.strays: Strays | None = None
 
@@ -129,13 +136,13 @@ class _Draft:
         jump = _jump(point, pilot.haunts) if pilot else None
         settings, default_t_measure = self._settings(jump)
         far_start = pilot.far_start if pilot else None
-        frame = frame_around(point, self._walkers)
+        frame = frame_around(point, self._walkers, self._with_kernel)
         if self.checkpoint is not None and earlier is not None:
             frame = replace(frame, **earlier.frame.arrays())
         setup = Setup(
             settings=settings,
             default_t_measure=earlier.default_t_measure if earlier else default_t_measure,
-            kernel=kind_of_kernel(point.evaluate),
+            kernel=kind_of_kernel(self._with_kernel),
             jump=jump,
             is_confined=pilot is None or pilot.is_settled or far_start is not None,
             constants=earlier.constants if earlier else CONSTANTS,
@@ -144,10 +151,21 @@ class _Draft:
             is_flat=point.evaluate.space.is_flat,
             terrain=self._terrain(self.scouts, frame) if self.scouts else None,
             contour=self.request.contour,
+            fitted_kernel=self.kernel,
+            euclidean=euclidean_values(point, plan),
         )
         starts = self.request.start, far_start, pilot.line_start if pilot else None
         start = next((each for each in starts if each is not None), None)
         return Plan(point, setup, start, self._far_starts(), self.checkpoint)
+
+    @property
+    def _with_kernel(self) -> Evaluator:
+        """The model with the kernel that it runs with."""
+        evaluate = self.point.evaluate
+        if self.kernel is None:
+            return evaluate
+        constants = {KERNEL: self.kernel.kernel_factor}
+        return replace(evaluate, model=replace(evaluate.model, constants=constants))
 
     def _far_starts(self) -> dict[str, np.ndarray]:
         scouts, strays, request = self.scouts, self.strays, self.request
@@ -197,7 +215,7 @@ class _Draft:
             if asked.second_boundary_term:  # B₂ comes from far out, where the drift is large
                 step /= 4
             dt = _rounded(step / survey.stiffness)
-            t_therm, t_measure = (n * survey.relaxation for n in (_THERMALISATION, _MEASUREMENT))
+            t_therm, t_measure = (n * survey.relaxation for n in (THERMALISATION, MEASUREMENT))
         else:
             return {}
         dt = min(dt, asked.t_measure or math.inf)

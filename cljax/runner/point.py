@@ -13,6 +13,7 @@ from cljax.common.settings import Settings
 from cljax.ensemble import noise
 from cljax.records import comparison
 from cljax.records.dossier import Work
+from cljax.records.kernel import FittedKernel
 from cljax.records.record import Subject
 from cljax.records.terrain import Annealing
 from cljax.records.traits import Frame, Traits
@@ -21,6 +22,7 @@ from cljax.samplers.sampler import Conditions
 from cljax.theory.evaluation import Evaluator
 from cljax.theory.identity import identify
 from cljax.theory.probes import check_gauge_invariance, probe
+from cljax.theory.tracing import KERNEL
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,15 +91,22 @@ class Point:
         return Frame.blank(model.space.components, model.column_count)
 
     def conditions(
-        self, dt: float, drift_limit: float, annealing: Annealing | None = None
+        self,
+        dt: float,
+        drift_limit: float,
+        annealing: Annealing | None = None,
+        kernel: FittedKernel | None = None,
     ) -> Conditions:
         model = self.request.sampler.model
+        arguments = model.arguments(self.params)
+        if kernel is not None:
+            arguments[KERNEL] = kernel.kernel_factor.astype(model.dtype)
         real = np.finfo(model.dtype).dtype
         numbers = np.array([dt, self.request.settings.imaginary_noise, drift_limit], real)
         tuning = (
             {} if annealing is None else {k: a.astype(real) for k, a in annealing.arrays().items()}
         )
-        return Conditions(model.arguments(self.params), *numbers, tuning)  # type: ignore[call-arg]
+        return Conditions(arguments, *numbers, tuning)  # type: ignore[call-arg]
 
     def positions(
         self, start: np.ndarray | None, seed: int, dt: float, indices: np.ndarray

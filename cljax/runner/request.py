@@ -10,7 +10,7 @@ import numpy as np
 
 from cljax.analysis.checks.check import FEWEST_BATCHES
 from cljax.common.inputs import Params, step_count
-from cljax.common.settings import Settings
+from cljax.common.settings import Settings, is_auto
 from cljax.ensemble import hosts
 from cljax.ensemble.accumulators.accumulator import Accumulator
 from cljax.ensemble.devices import Devices
@@ -28,6 +28,7 @@ from cljax.samplers.sampler import Sampler
 from cljax.system.memory import check_memory
 from cljax.theory.derivatives import forward_trace
 from cljax.theory.factory import ModelFactory, ModelOrFactory
+from cljax.theory.model import Model
 from cljax.theory.tracing import TracedModel, trace
 
 MAX_COLUMNS = 10_000
@@ -44,6 +45,8 @@ class Request:
         accumulators: Those to run beside the usual ones.
         controlled: The samplers whose ensembles add up control variates.
         contour: What `sampler` and `reference` are deformed to, if anything.
+        has_auto_kernel: The models hold a stand-in for the kernel, which each point fits.
+        euclidean: The model's Euclidean part.
     """
 
     name: str
@@ -59,6 +62,8 @@ class Request:
     accumulators: tuple[Accumulator, ...] = ()
     controlled: tuple[Sampler, ...] = ()
     contour: Contour | None = None
+    has_auto_kernel: bool = False
+    euclidean: Model | None = None
 
     @classmethod
     def checked(
@@ -88,6 +93,8 @@ class Request:
             walkers = walkers or start.settings.walkers
         walkers = walkers or max(BATCHES, power_of_two(traced.space.default_walkers))
         request = cls(model.name, sampler, reference, settings, walkers, seed, devices)
+        has_auto_kernel = is_auto(options.get("kernel"))
+        request = replace(request, has_auto_kernel=has_auto_kernel, euclidean=model.euclidean)
         check_memory(f"{walkers:,} walkers", request.bytes_per_point, "Use fewer, for longer.")
         if start is None:
             return request

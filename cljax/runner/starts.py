@@ -18,8 +18,6 @@ def positions(start: object, space: Space, walkers: int) -> np.ndarray:
         return _named(start, space, min(walkers, _MOST_HOT))
     given = _last(start, walkers) if isinstance(start, Result) else start
     points = space.taken("start", given)
-    if points.shape == () and space.is_flat:
-        points = np.full(space.shape, points)
     if points.shape not in (space.shape, (walkers, *space.shape)):
         raise InputError(
             f"start has shape {points.shape}. Give one walker's shape, {space.shape}, or "
@@ -47,8 +45,8 @@ def _last(earlier: Result, walkers: int) -> object:
     """The living walkers of its last snapshot, in turn."""
     if not earlier.snapshots:
         raise InputError("start takes a result with snapshots. Run that one with snapshots=1.")
-    snapshot = earlier.snapshots[-1]
-    whole = snapshot.arrays["z"].read()
+    fields, structure = jax.tree.flatten(earlier.snapshots[-1].z)
+    whole = np.hstack([field.reshape(len(field), -1) for field in fields])
     check_memory(f"{walkers:,} walkers", whole[0].nbytes * walkers, "Use fewer, for longer.")
-    living = np.flatnonzero(np.isfinite(whole).reshape(len(whole), -1).all(axis=1))
-    return jax.tree.map(lambda z: z[np.resize(living, walkers)], snapshot.z)
+    chosen = np.resize(np.flatnonzero(np.isfinite(whole).all(axis=1)), walkers)
+    return jax.tree.unflatten(structure, [field[chosen] for field in fields])

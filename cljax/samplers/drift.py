@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from cljax.backend.fusion import computed_once
 from cljax.common.inputs import Params
 from cljax.theory.tracing import TracedModel
 
@@ -23,6 +24,11 @@ class Force(NamedTuple):
     drift: Array
     factor: Array | None = None
     divergence: Array | None = None
+
+    def stored(self) -> "Force":
+        """Computed once. H is left out, or each walker would get its own copy."""
+        drift, divergence = computed_once((self.drift, self.divergence))
+        return self._replace(drift=drift, divergence=divergence)
 
     def shaped(self, vector: Array) -> Array:
         """H times `vector`."""
@@ -59,4 +65,5 @@ def times(factor: Array, vector: Array, *, transpose: bool = False) -> Array:
     """A number, a diagonal of the vector's shape, or a matrix over its elements, times it."""
     if factor.shape in ((), vector.shape):
         return factor * vector
-    return ((factor.T if transpose else factor) @ vector.ravel()).reshape(vector.shape)
+    column = vector.ravel().astype(factor.dtype)
+    return ((factor.T if transpose else factor) @ column).reshape(vector.shape)

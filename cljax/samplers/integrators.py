@@ -1,12 +1,33 @@
 """How a push h K and a kick √(h/2) η, which is half a step's noise, move a walker."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from jax import Array
 
-from cljax.samplers.sampler import Walker
+from cljax.samplers.sampler import Info, Lift, Walker
 from cljax.spaces.space import Space
+
+
+class Forcing(NamedTuple):
+    """What acts on a walker in a step of length `h`. `diffusion` is that of its `Force`."""
+
+    push: Array
+    kick: Array
+    h: Array
+    diffusion: Array
+
+
+class Dynamics(Protocol):
+    """The Langevin equation of one walker."""
+
+    @property
+    def space(self) -> Space: ...
+
+    def forcing(self, z: Array, noise: Array) -> Forcing: ...
+
+    def push(self, z: Array, h: Array) -> Array: ...
 
 
 class Integrator(Protocol):
@@ -16,11 +37,29 @@ class Integrator(Protocol):
 
     def init(self, z: Array, kick: Array) -> Walker: ...
 
+    def steps(
+        self, lift: Lift, dynamics: Dynamics, walkers: Walker, noise: Array
+    ) -> tuple[Walker, Info]: ...
+
+
+class Explicit(Integrator):
+    """One that needs the drift only where the walker is."""
+
+    @abstractmethod
     def step(self, space: Space, walker: Walker, push: Array, kick: Array) -> Walker: ...
+
+    def steps(
+        self, lift: Lift, dynamics: Dynamics, walkers: Walker, noise: Array
+    ) -> tuple[Walker, Info]:
+        def step(walker: Walker, noise: Array) -> Walker:
+            forcing = dynamics.forcing(walker.z, noise)
+            return self.step(dynamics.space, walker, forcing.push, forcing.kick)
+
+        return lift(step)(walkers, noise), Info()
 
 
 @dataclass(frozen=True)
-class Euler(Integrator):
+class Euler(Explicit):
     """The noise is √(2h) ηₙ."""
 
     name, order = "euler", 1
@@ -33,7 +72,7 @@ class Euler(Integrator):
 
 
 @dataclass(frozen=True)
-class LeimkuhlerMatthews(Integrator):
+class LeimkuhlerMatthews(Explicit):
     """The noise is √(2h) (ηₙ + ηₙ₊₁)/2.
 
     Each η is scaled once, when it is drawn, and applied in two halves. No step size or kernel
@@ -50,6 +89,3 @@ class LeimkuhlerMatthews(Integrator):
 
     def step(self, space: Space, walker: Walker, push: Array, kick: Array) -> Walker:
         return Walker(space.move(walker.z, push + (walker.memory + kick)), kick)
-
-
-INTEGRATORS: dict[str, Integrator] = {each.name: each for each in (Euler(), LeimkuhlerMatthews())}

@@ -1,24 +1,28 @@
 """Complex Langevin dynamics, composed of an integrator, step control, a kernel and stabilisers."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from cljax.backend.fusion import computed_once
 from cljax.common.settings import Settings
 from cljax.errors import InputError
 from cljax.records.record import Sampling
 from cljax.samplers.drift import Force, action_and_drift
-from cljax.samplers.integrators import INTEGRATORS, Integrator
+from cljax.samplers.implicit import Trapezoid
+from cljax.samplers.integrators import Euler, Forcing, Integrator, LeimkuhlerMatthews
 from cljax.samplers.kernels import Kernel, kernel_of
-from cljax.samplers.sampler import Conditions, Info, Sampler, Stabiliser, Walker, Weight
+from cljax.samplers.sampler import Conditions, Info, Lift, Sampler, Stabiliser, Walker, Weight
 from cljax.samplers.stabilisers import Cooling
 from cljax.samplers.step_control import DriftLimited, FixedStep, StepControl
+from cljax.spaces.space import Space
 from cljax.theory.tracing import TracedModel
 
+_INTEGRATORS: dict[str, Integrator] = {
+    each.name: each for each in (Euler(), LeimkuhlerMatthews(), Trapezoid())
+}
 # dt λ for 4,096 walkers, by the order. It keeps the bias below the error bar.
 _DEFAULT_STEP = {2: 0.05, 1: 0.005}
 
@@ -40,9 +44,11 @@ class Langevin(Sampler):
         gauge = model.space.gauge
         if settings.stabilisation and gauge is None:
             raise InputError("stabilisation acts on SU(N) links, and this model has none.")
+        if settings.integrator == Trapezoid.name and not model.space.is_flat:
+            raise InputError("The implicit integrator is for numbers and angles, not SU(N) links.")
         return cls(
             model,
-            INTEGRATORS[settings.integrator],
+            _INTEGRATORS[settings.integrator],
             DriftLimited() if settings.step_control else FixedStep(),
             kernel_of(model),
             (Cooling(gauge),) if gauge is not None and settings.cooling else (),
@@ -72,37 +78,61 @@ class Langevin(Sampler):
         return step / self.model.space.coupling
 
     def init(self, z: Array, noise: Array, at: Conditions) -> Walker:
-        return self.integrator.init(z, self.kernel.first_kick(self._kick(noise, 1, at)))
+        return self.integrator.init(z, self.kernel.first_kick(_Dynamics(self, at).kick(noise, 1)))
 
     def step(self, walker: Walker, noise: Array, at: Conditions) -> tuple[Walker, Info]:
-        force = self._force(walker.z, at)
-        # With a fixed step, one number's drift has one user, and is best fused with it.
-        if walker.z.ndim or self.control.varies or self.kernel.varies:
-            force = computed_once(force)
-        fraction = self.control.fraction(force, at)
-        push = self._push(force, at.dt * fraction)
-        if self.stabilisation:
-            push += self.model.space.pull(walker.z, self.stabilisation * at.dt * fraction)
-        kick = force.shaped(self._kick(noise, fraction, at))
-        return self.integrator.step(self.model.space, walker, push, kick), Info()
+        return self.steps(lambda function: function, walker, noise, at)
+
+    def steps(
+        self, lift: Lift, walkers: Walker, noise: Array, at: Conditions
+    ) -> tuple[Walker, Info]:
+        return self.integrator.steps(lift, _Dynamics(self, at), walkers, noise)
 
     def weight(self, walker: Walker, at: Conditions) -> Weight:
-        force = computed_once(self._force(walker.z, at))
+        force = _Dynamics(self, at).force(walker.z).stored()
         return Weight(force, self.control.fraction(force, at) if self.control.varies else None)
 
-    def _force(self, z: Array, at: Conditions) -> Force:
-        return self.kernel.force(z, action_and_drift(self.model, z, at.params)[1], at.params)
 
-    def _push(self, force: Force, h: Array) -> Array:
-        if (curvature := self.model.space.curvature) is not None and np.any(curvature):
-            h *= 1 - h * np.asarray(self.integrator.slack * curvature, h.dtype)
-        return h * force.velocity
+class _Dynamics(NamedTuple):
+    sampler: Langevin
+    at: Conditions
 
-    def _kick(self, noise: Array, fraction: Array | int, at: Conditions) -> Array:
+    @property
+    def space(self) -> Space:
+        return self.sampler.model.space
+
+    def force(self, z: Array) -> Force:
+        sampler, params = self.sampler, self.at.params
+        return sampler.kernel.force(z, action_and_drift(sampler.model, z, params)[1], params)
+
+    def forcing(self, z: Array, noise: Array) -> Forcing:
+        sampler, force = self.sampler, self.force(z)
+        # With a fixed step, one number's drift has one user, and is best fused with it.
+        if z.ndim or sampler.control.varies or sampler.kernel.varies:
+            force = force.stored()
+        fraction = sampler.control.fraction(force, self.at)
+        h, kick = self.at.dt * fraction, force.shaped(self.kick(noise, fraction))
+        return Forcing(self._push(z, force, h), kick, h, force.diffusion)
+
+    def push(self, z: Array, h: Array) -> Array:
+        return self._push(z, self.force(z), h)
+
+    def _push(self, z: Array, force: Force, h: Array) -> Array:
+        sampler, length = self.sampler, h
+        if (curvature := self.space.curvature) is not None and np.any(curvature):
+            length = h * (1 - h * np.asarray(sampler.integrator.slack * curvature, h.dtype))
+        push = length * force.velocity
+        if sampler.stabilisation:
+            return push + self.space.pull(z, sampler.stabilisation * h)
+        return push
+
+    def kick(self, noise: Array, fraction: Array | int) -> Array:
         """√(h/2) η."""
-        if self.has_imaginary_noise:
+        sampler, at = self
+        if sampler.has_imaginary_noise:
             variance = at.imaginary_noise.astype(jnp.float32)
             noise = lax.complex(jnp.sqrt(1 + variance) * noise[0], jnp.sqrt(variance) * noise[1])
         root = jnp.sqrt(jnp.asarray(fraction, jnp.float32))
         kick = jnp.sqrt(at.dt / 2).astype(jnp.float32) * root * noise
-        return kick.astype(self.model.dtype) if self.stabilisers else kick  # they make it complex
+        # Stabilisers make it complex.
+        return kick.astype(sampler.model.dtype) if sampler.stabilisers else kick

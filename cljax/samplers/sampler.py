@@ -54,6 +54,7 @@ class Info(NamedTuple):
     """What happened in a step. A field that a sampler leaves out costs nothing."""
 
     accepted: Array | None = None
+    unsolved: Array | None = None
 
 
 class Weight(NamedTuple):

@@ -110,7 +110,6 @@ class Fields(Space):
         rows = []
         for name, space in zip(self.names, self.spaces, strict=True):
             part = space.taken(f"{what}[{name!r}]", given[name])
-            part = np.full(space.shape, part) if space.is_flat and not part.ndim else part
             if space.shape not in (part.shape, part.shape[1:]):
                 raise InputError(f"{what}[{name!r}] has shape {part.shape}, not {space.shape}.")
             rows.append(part.reshape(-1, math.prod(space.shape)))

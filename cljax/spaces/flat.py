@@ -36,6 +36,11 @@ class _Flat(Space):
     def description(self) -> dict[str, Any]:
         return {"sizes": self.sizes, "period": self.period}
 
+    def taken(self, what: str, given: Any) -> np.ndarray:
+        """One number stands for every element."""
+        points = super().taken(what, given)
+        return points if points.ndim else np.full(self.shape, points)
+
     def move(self, z: Array, delta: Array, order: int = STEP_ORDER) -> Array:
         return z + delta
 

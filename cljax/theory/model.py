@@ -30,6 +30,8 @@ class Model:
         fields: In place of the last four, several spaces by name. z is then a dict.
         name: A label for tables and files.
         exact: Closed forms: a function from the parameters to values by observable.
+        euclidean: For real time, the model without those branches of its contour. It is sampled
+            exactly, and observables of the same name must agree.
 
     Example:
         >>> model = cljax.Model(lambda z, p: p["sigma"] * z**2 / 2, {"z2": lambda z, p: z**2})
@@ -45,6 +47,7 @@ class Model:
     fields: Mapping[str, Space] | None = None
     name: str = "model"
     exact: Callable[[Params], Mapping[str, Any]] | None = None
+    euclidean: "Model | None" = None
 
     def __post_init__(self) -> None:
         if not callable(self.action):
@@ -64,6 +67,8 @@ class Model:
             raise InputError("space goes without shape, period and group.")
         if self.fields is not None and (self.shape or self.period or self.group or self.space):
             raise InputError("fields goes without shape, period, group and space.")
+        if self.euclidean is not None and not isinstance(self.euclidean, Model):
+            raise InputError(f"euclidean must be a cljax.Model; got {self.euclidean!r}.")
         if (count := self.domain.components) > MAX_COMPONENTS:
             raise InputError(
                 f"A walker has {count:,} components, beyond the limit of {MAX_COMPONENTS:,}."

@@ -20,6 +20,7 @@ from jax.extend.core import ClosedJaxpr
 
 from cljax.backend import callbacks, jaxprs
 from cljax.common.inputs import Params, finite_array, takes_params
+from cljax.common.settings import is_auto
 from cljax.errors import InputError, suggestion
 from cljax.spaces.space import Space
 from cljax.theory import derivatives
@@ -27,7 +28,8 @@ from cljax.theory.freezing import Frozen, MissingParameter, freeze
 from cljax.theory.model import Function, Model
 from cljax.theory.parameters import check_fits
 
-_KERNEL = "\0kernel"  # a constant kernel is an argument, under a name that no parameter has
+KERNEL = "\0kernel"  # a constant kernel is an argument, under a name that no parameter has
+_LARGEST_FIT = 256  # components
 
 
 class UnknownParameter(InputError):
@@ -141,8 +143,9 @@ def trace(
     if callable(kernel):
         factor = frozen("The kernel", _of_z_and_p(kernel))
     elif kernel is not None:
-        constants = {_KERNEL: finite_array("kernel", kernel)}
-        factor = frozen("The kernel", lambda z, p: p[_KERNEL], constants)
+        given = _stand_in(space) if is_auto(kernel) else kernel
+        constants = {KERNEL: finite_array("kernel", given)}
+        factor = frozen("The kernel", lambda z, p: p[KERNEL], constants)
     parts = [action, *measured.values(), *filter(None, [factor])]
     if _unread(params, parts):
         _refuse_unread(params, [*parts, *frozen_observables(model.observables).values()])
@@ -181,6 +184,15 @@ def parameter_names(model: Model) -> list[str]:
             return list(params)
 
 
+def _stand_in(space: Space) -> np.ndarray:
+    """For a fitted kernel. It is no user's own, so that a stored run tells the two apart."""
+    if not space.is_flat or len(space.factors) > 1 or space.components > _LARGEST_FIT:
+        raise InputError(
+            f'kernel="auto" takes one field of up to {_LARGEST_FIT} numbers or angles.'
+        )
+    return math.e * np.eye(space.components)
+
+
 def _of_z_and_p(kernel: Callable[..., object]) -> Function:
     is_variadic = any(a.kind == a.VAR_POSITIONAL for a in signature(kernel).parameters.values())
     return kernel if is_variadic or takes_params(kernel) else lambda z, p: kernel(z)
@@ -192,7 +204,7 @@ def _unread(params: Params, parts: Sequence[Frozen]) -> list[str]:
 
 def _refuse_unread(params: Params, parts: Sequence[Frozen]) -> None:
     if unread := _unread(params, parts):
-        known = sorted({name for part in parts for name in part.reads} - {_KERNEL})
+        known = sorted({name for part in parts for name in part.reads} - {KERNEL})
         error = UnknownParameter(
             f"The model has no parameter {unread[0]!r}. {suggestion(unread[0], known)}"
         )

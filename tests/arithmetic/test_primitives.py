@@ -11,6 +11,7 @@ from cljax.arithmetic import over_walkers
 
 Z = np.linspace(-2, 2, 6) + 0.3j
 TABLE = np.arange(12) * (1 + 0.5j)
+WIDE = np.exp(1j * np.arange(60) ** 2).reshape(3, 20) / 9
 KEY = jax.random.key(0)
 
 
@@ -43,6 +44,11 @@ ACTIONS = {
     "index per walker": lambda z, a: z * jnp.asarray(TABLE)[whole(z + 2)],
     "filled lookup": lambda z, a: (
         (z * TABLE).at[np.array([1, 20])].get(mode="fill", fill_value=2).sum()
+    ),
+    "long products": lambda z, a: (
+        jnp.sum(jnp.sin(WIDE @ (z * WIDE[0])) * (a * WIDE.real @ (z**2 + WIDE[1])))
+        + jnp.einsum("ij,ij->i", a * WIDE, jnp.cos(z * WIDE)).prod()
+        + WIDE[2] @ (z * WIDE[1])
     ),
     "gammaln": lambda z, a: z * gammaln(a.real) + z**2 * gammaln(whole(a)) + z ** whole(a),
 }

@@ -26,6 +26,7 @@ def built_in(kernel=None, **options):
 MAKERS = {
     "default": built_in,
     "euler": functools.partial(built_in, integrator="euler"),
+    "implicit": functools.partial(built_in, integrator="implicit"),
     "imaginary noise": functools.partial(built_in, imaginary_noise=0.1),
     "constant kernel": functools.partial(built_in, [[1, 0.3], [0, 1.2]]),
     "varying kernel": functools.partial(built_in, lambda z: 1 + 0.1 * jnp.sin(z)),

@@ -26,6 +26,16 @@ def test_a_rotating_kernel_is_right_at_one_angle_and_never_passes():
     assert "kernel" in checks(wrong)
 
 
+def test_a_witness_vouches_for_a_complex_kernel_only_on_the_right_cycle():
+    def rotated(angle):
+        model, params = cljax.models.quartic(), {"sigma": 0, "lam": cmath.exp(0.8j)}
+        return cljax.run(model, params, key=1, walkers=4096, kernel=cmath.exp(1j * angle))["z2"]
+
+    right, wrong = rotated(-0.2), rotated(cmath.pi / 2 - 0.2)
+    assert_agrees(right, 0.675978 * cmath.exp(-0.4j), error_below=2e-3)
+    assert (right.verdict, wrong.verdict) == ("passed", "failed")
+
+
 def test_a_field_dependent_kernel_leaves_a_real_answer_alone():
     model, params = cljax.models.quartic(), {"sigma": 1, "lam": 1}
     found = cljax.run(model, params, key=1, walkers=8192, kernel=lambda z: 1 + 0.4 * jnp.sin(z))[

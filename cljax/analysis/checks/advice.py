@@ -7,6 +7,7 @@ def remedies(record: Record, *others: str, kernel: bool = False) -> str:
     """`others`; a `kernel` where the space takes one; reweighting where there is a weight."""
     setup, is_complex = record.setup, record.main.sampling.is_complex
     can_reweight = is_complex and (setup.terrain is None or setup.terrain.decay == "decays")
-    found = [*others, *["try a kernel"] * (kernel and is_complex and setup.is_flat)]
+    trial = "try another kernel" if setup.fitted_kernel else 'try kernel="auto"'
+    found = [*others, *[trial] * (kernel and is_complex and setup.is_flat)]
     found += ["use cljax.reweight"] * can_reweight
     return ", or ".join(found) or "confirm the value in another way"

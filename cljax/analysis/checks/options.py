@@ -2,20 +2,9 @@
 
 from collections.abc import Iterator
 
-from cljax.analysis.checks.advice import remedies
 from cljax.analysis.checks.check import Check
 from cljax.analysis.estimate import INCONCLUSIVE, Finding
 from cljax.records.record import Record
-
-
-class ComplexKernel(Check):
-    def of_run(self, record: Record) -> Iterator[Finding]:
-        if record.setup.kernel == "complex":
-            reason = (
-                "A complex kernel can move the walkers to another integration cycle, on which "
-                f"every identity holds too: {remedies(record, 'vary the kernel towards 1')}."
-            )
-            yield Finding("kernel", INCONCLUSIVE, reason)
 
 
 class ChecksOff(Check):

@@ -10,11 +10,11 @@ import numpy as np
 from cljax.analysis.checks.advice import remedies
 from cljax.analysis.checks.check import Check
 from cljax.analysis.estimate import INCONCLUSIVE, Estimate, Finding
+from cljax.common.defaults import MEASUREMENT
 from cljax.records.record import Record
 from cljax.records.sums import Drag
 
 _LARGEST_SHIFT = 0.5  # in error bars
-_RELAXATIONS = 50  # in an automatic t_measure
 
 
 class Stabilisation(Check):
@@ -27,7 +27,7 @@ class Stabilisation(Check):
             yield Finding("stabilisation", INCONCLUSIVE, reason)
             return
         own = 0 if estimate.tau_int is None else estimate.tau_int
-        tau = 2 * np.fmax(own, record.setup.default_t_measure / _RELAXATIONS)
+        tau = 2 * np.fmax(own, record.setup.default_t_measure / MEASUREMENT)
         shift = tau * sums.drag[record.subject.columns(name)] / sums.drag_time
         if not np.all(shift <= _LARGEST_SHIFT * estimate.error + record.rounding):
             reason = (

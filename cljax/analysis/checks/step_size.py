@@ -41,7 +41,9 @@ class StepSize(Check):
 def has_companion(record: Record) -> bool:
     """Where step control acts often, the companion's bias follows no law, and can even vanish."""
     companion = record.ensembles.get(COMPANION)
-    return companion is not None and companion.limited_share <= _OFTEN_LIMITED
+    if companion is None or companion.unsolved_share > _OFTEN_LIMITED / 10:
+        return False
+    return companion.limited_share <= _OFTEN_LIMITED
 
 
 def bias(record: Record, fine: Estimate, coarse: Estimate) -> Estimate:

@@ -12,9 +12,11 @@ import numpy as np
 
 from cljax.analysis.checks.advice import remedies
 from cljax.analysis.checks.check import Check
+from cljax.analysis.checks.cycles import is_vouched_for
 from cljax.analysis.estimate import FAILED, INCONCLUSIVE, Estimate, Finding
 from cljax.records.record import Record, Tally
 from cljax.records.sums import DriftTail, ExcursionTail, ObservableTails, PositionTail
+from cljax.records.terrain import Terrain
 
 FEWEST_SAMPLES = 4096
 
@@ -146,9 +148,15 @@ class PositionTails(Check):
             yield Finding("position_tail", INCONCLUSIVE, reason)
 
 
+def _real_terrain(record: Record) -> Terrain | None:
+    """None in real time, where the phase and not the weight's modulus makes integrals converge."""
+    terrain = record.setup.terrain
+    return None if terrain and terrain.decay == "level" and is_vouched_for(record) else terrain
+
+
 def power_in_x(record: Record, tally: Tally) -> float | None:
     """A run cuts the end of such a tail off, so scouts look there, and this at its middle too."""
-    if (terrain := record.setup.terrain) is not None and terrain.power is not None:
+    if (terrain := _real_terrain(record)) is not None and terrain.power is not None:
         return terrain.power - 1
     if PositionTail not in tally.sums:
         return None
@@ -170,7 +178,7 @@ class ObservableTail(Check):
                 "bar, and its rarest values are missing: choose a milder one, or use more walkers."
             )
             yield Finding("observable_tail", INCONCLUSIVE, reason)
-        elif (terrain := record.setup.terrain) is not None:
+        elif (terrain := _real_terrain(record)) is not None:
             missed = terrain.outskirts.outskirts[record.subject.columns(name)]
             if np.any(missed > 3 * estimate.error + record.rounding * np.abs(estimate.mean)):
                 reason = (

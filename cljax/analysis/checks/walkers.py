@@ -1,11 +1,11 @@
-"""Walkers that floating point has lost or frozen."""
+"""Walkers that were lost, restarted or frozen."""
 
 from collections.abc import Iterator
 
 from cljax.analysis.checks.check import Check
 from cljax.analysis.estimate import FAILED, INCONCLUSIVE, Finding
 from cljax.records.record import Record
-from cljax.records.sums import Resolution
+from cljax.records.sums import Convergence, Resolution
 
 
 class LostWalkers(Check):
@@ -17,6 +17,20 @@ class LostWalkers(Check):
                 "control or a smaller dt."
             )
             yield Finding("lost_walkers", FAILED, reason)
+
+
+class UnsolvedSteps(Check):
+    reads = (Convergence,)
+
+    def of_run(self, record: Record) -> Iterator[Finding]:
+        if (counts := record.main.sums[Convergence]).unsolved:
+            reason = (
+                f"The implicit integrator did not converge in {counts.unsolved:,.0f} of "
+                f"{counts.posed:.1e} steps. Those walkers started over, so the averages miss where "
+                "they were going: use a smaller dt, and if that does not help, another kernel."
+            )
+            is_usual = record.main.unsolved_share > 0.01
+            yield Finding("convergence", FAILED if is_usual else INCONCLUSIVE, reason)
 
 
 class UnresolvedSteps(Check):

@@ -22,6 +22,8 @@ def accumulators_for(
     yield steps.ResolutionAccumulator()
     if shapes.info.accepted is not None:
         yield steps.AcceptanceAccumulator()
+    if shapes.info.unsolved is not None:
+        yield steps.ConvergenceAccumulator()
     if shapes.weight.log_weight is not None:
         yield steps.ImportanceAccumulator()
     if period is not None:

@@ -1,6 +1,7 @@
 """How the stepping goes: step control, acceptance, annealing, and whether floats resolve a step."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,7 +10,7 @@ from jax.nn import logsumexp
 
 from cljax.arithmetic import over_walkers
 from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
-from cljax.records.sums import Acceptance, Importance, Resolution, Steps
+from cljax.records.sums import Acceptance, Convergence, Importance, Resolution, Steps, Sums
 from cljax.samplers.drift import Force
 
 # Rounding adds the variance spacing²/12 to a step's 2 dt: at this spacing / √dt, a part in 10⁴.
@@ -34,17 +35,29 @@ class StepAccumulator(Accumulator):
 
 
 @dataclass(frozen=True)
-class AcceptanceAccumulator(Accumulator):
-    kind = Acceptance
+class _EventAccumulator(Accumulator):
+    """Counts all steps, and those in which the `event` of their `Info` took place."""
+
+    event: ClassVar[str]
 
     def zeros(self, walkers: int) -> tuple[Array, Array]:
         return jnp.zeros(()), jnp.zeros(walkers, np.float32)
 
     def add(self, totals: tuple[Array, Array], sample: Sample) -> tuple[Array, Array]:
-        return totals[0] + sample.span, totals[1] + jnp.asarray(sample.info.accepted)
+        return totals[0] + sample.span, totals[1] + getattr(sample.info, self.event)
 
-    def finish(self, totals: tuple[Array, Array], last: Sample) -> Acceptance:
-        return Acceptance(*map(last.total, totals))
+    def finish(self, totals: tuple[Array, Array], last: Sample) -> Sums:
+        return self.kind(*map(last.total, totals))
+
+
+@dataclass(frozen=True)
+class AcceptanceAccumulator(_EventAccumulator):
+    kind, event = Acceptance, "accepted"
+
+
+@dataclass(frozen=True)
+class ConvergenceAccumulator(_EventAccumulator):
+    kind, event = Convergence, "unsolved"
 
 
 @dataclass(frozen=True)

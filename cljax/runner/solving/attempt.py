@@ -87,5 +87,6 @@ def _for_exact_sampling(request: Request, order: Order) -> Request:
         reference=request.reference.without_kernel(),
         settings=_settings(asked, order),
         start=start,
+        has_auto_kernel=False,
         controlled=(sampler,),
     )

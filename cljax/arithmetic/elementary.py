@@ -19,6 +19,13 @@ def _is_double(x: Array) -> bool:
 
 
 def _polynomial(x: Array, coefficients: Sequence[float]) -> Array:
+    """Even and odd terms in two chains, since a long loop waits for latency, and not for units."""
+    if len(coefficients) < 6:
+        return _horner(x, coefficients)
+    return _horner(x * x, coefficients[::2]) + x * _horner(x * x, coefficients[1::2])
+
+
+def _horner(x: Array, coefficients: Sequence[float]) -> Array:
     total: Any = coefficients[-1]
     for coefficient in coefficients[-2::-1]:
         total = total * x + coefficient
@@ -66,10 +73,10 @@ def sincos(x: Array) -> tuple[Array, Array]:
     half_bits, constant_bits = (24, 28) if _is_double(x) else (9, 14)
     first, second, rest = _split(_HALF_PI, constant_bits, 3)
     k = _round(x * (2 / math.pi))
-    high = _round(k * 2.0**-half_bits) * 2.0**half_bits
-    low = k - high
+    high = _round(x * (2 / math.pi * 2.0**-half_bits)) * 2.0**half_bits
+    low, x = k - high, jnp.where(jnp.abs(x) <= largest_angle(x.dtype), x, np.nan)
     r = x - high * first - low * first - high * second - low * second - k * rest
-    sine, cosine = small_sincos(jnp.where(jnp.abs(x) <= largest_angle(x.dtype), r, np.nan))
+    sine, cosine = small_sincos(r)
     return _turned(sine, cosine, _integer(k))
 
 

@@ -74,7 +74,7 @@ class Slab:
         self.blocks, self.device, self.is_resident = blocks, device, is_resident
         self.program = blocks[0].ensemble.program
         self._start, self._run = (each.result() for each in compilations(self.program, device))
-        self._seats = jax.device_put(self._stacked([_seat(block) for block in blocks]), device)
+        self._seats = self._stacked([_seat(block) for block in blocks])
         self.walkers = Walker(None)  # type: ignore[arg-type]
 
     def load(self) -> None:

@@ -1,5 +1,6 @@
 """Look through a jaxpr and those nested in it, and replace equations."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -26,6 +27,14 @@ def _nested(jaxpr: Any) -> Iterator[Any]:
 
 def equations(closed: ClosedJaxpr) -> Iterator[JaxprEqn]:
     return (equation for jaxpr in _nested(closed) for equation in jaxpr.eqns)
+
+
+def equations_outside(jaxpr: Any, is_opaque: Callable[[JaxprEqn], bool]) -> Iterator[JaxprEqn]:
+    """All but the opaque ones, and those nested in them."""
+    for equation in itertools.filterfalse(is_opaque, jaxpr.eqns):
+        yield equation
+        for inner in filter(_is_jaxpr, jax.tree.leaves(dict(equation.params))):
+            yield from equations_outside(inner, is_opaque)
 
 
 def primitives(closed: ClosedJaxpr) -> set[str]:

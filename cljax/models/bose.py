@@ -19,15 +19,15 @@ def bose_gas(size: int = 4, dimensions: int = 4) -> Model:
     """
     size = whole_number("size", size, limit=MAX_COMPONENTS)
     dimensions = whole_number("dimensions", dimensions, limit=22)
-    volume = size**dimensions
+    volume, turn = size**dimensions, np.reshape([1j, -1j], (2, *[1] * dimensions))
 
     def hops(z: Array, axis: int) -> tuple[Array, Array]:
         """Σ (φ*ₓ φₓ₊ν ± φ*ₓ₊ν φₓ)."""
         ahead = jnp.roll(z, -1, axis + 1)
-        return jnp.sum(z * ahead), 1j * jnp.sum(z[0] * ahead[1] - z[1] * ahead[0])
+        return jnp.sum(z * ahead), jnp.sum(z * turn * ahead[::-1])
 
     def action(z: Array, p: Params) -> Array:
-        square = (z[0] ** 2 + z[1] ** 2) / 2
+        square = jnp.sum(z**2, axis=0) / 2
         local = jnp.sum((2 * dimensions + p["m"] ** 2) * square + p["lam"] * square**2)
         even, odd = hops(z, 0)
         spatial = sum(hops(z, axis)[0] for axis in range(1, dimensions))

@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal
 
+from cljax import spaces
 from cljax.backend import jaxprs
 from cljax.common.inputs import Params
 from cljax.theory.freezing import Frozen
@@ -36,12 +37,19 @@ def _scaled_parts(function: Frozen) -> set[int]:
     return {id(e) for e in parts if id(e.outvars[0]) in used}
 
 
+def _has_our_rule(equation: JaxprEqn) -> bool:
+    """Plaquettes, inverses and determinants are rational, and their derivatives are tested."""
+    if equation.primitive.name != "custom_jvp_call":
+        return False
+    return spaces.__path__[0] in equation.params["call_jaxpr"].jaxpr.debug_info.func_src_info
+
+
 @functools.lru_cache(maxsize=16)
 def _on_complex_numbers(function: Frozen) -> set[str]:
     harmless = _scaled_parts(function)
     return {
         equation.primitive.name
-        for equation in jaxprs.equations(function.jaxpr)
+        for equation in jaxprs.equations_outside(function.jaxpr, _has_our_rule)
         if any(getattr(var.aval, "dtype", None) in _COMPLEX for var in equation.invars)
         and id(equation) not in harmless
         and not (

@@ -2,11 +2,14 @@
 
 import itertools
 import math
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from scipy.linalg import expm
+
+from cljax.spaces.matrices import trace, trace_of_product
 
 
 def gell_mann(n: int) -> np.ndarray:
@@ -39,16 +42,26 @@ def group_elements(angles: np.ndarray, n: int) -> np.ndarray:
 
 
 def exponential(element: Array, order: int) -> Array:
-    """The matrix exponential's Taylor series to `order`, which is 1 or even.
-
-    Terms are taken in pairs, which halves the number of matrix products.
-    """
-    identity = np.eye(element.shape[-1], dtype=element.dtype)
+    """The Taylor series of a traceless matrix's exponential, to `order`, which is 1 or even."""
+    identity = np.eye(n := element.shape[-1], dtype=element.dtype)
     if order == 1:
         return identity + element
     square, inverse = element @ element, [1 / math.factorial(k) for k in range(order + 1)]
+    if n <= 3 and order > 2:
+        a, b, c = (each[..., None, None] for each in _reduced(element, square, inverse))
+        return a * identity + b * element + c * square
+    # Terms are taken in pairs, which halves the number of matrix products.
     result = square * inverse[order]
     for k in range(order - 2, -1, -2):
         result = result + identity * inverse[k] + element * inverse[k + 1]
         result = square @ result if k else result
     return result
+
+
+def _reduced(element: Array, square: Array, coefficients: list[float]) -> tuple[Any, Any, Any]:
+    """A polynomial as a + b X + c X². Up to n = 3, X³ = X Tr X²/2 + Tr X³/3."""
+    half, third = trace(square) / 2, trace_of_product(square, element) / 3
+    a, b, c = coefficients[-3:]
+    for coefficient in coefficients[-4::-1]:
+        a, b, c = coefficient + c * third, a + c * half, b
+    return a, b, c

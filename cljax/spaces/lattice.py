@@ -111,17 +111,19 @@ class Lattice:
         return np.stack([(self.volume * axis[:, None] + site).ravel() for axis, site in sides])
 
 
-def _loops(lattice: Lattice, links: Array) -> tuple[Array, Array]:
-    """Each plaquette's matrix, and its inverse."""
-    a, b, c, d = (looked_up(links, side) for side in lattice._sides)
-    loop = a @ b @ group_inverse(c @ d)
-    return loop, group_inverse(loop)
+def _loops(lattice: Lattice, links: Array, inverses: Array) -> Array:
+    a, b, c, d = lattice._sides
+    return (
+        looked_up(links, a)
+        @ looked_up(links, b)
+        @ (looked_up(inverses, d) @ looked_up(inverses, c))
+    )
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _plaquette_traces(lattice: Lattice, links: Array) -> Array:
-    loop, inverse = _loops(lattice, links)
-    return trace(loop + inverse)
+    loop = _loops(lattice, links, group_inverse(links))
+    return trace(loop) + trace(group_inverse(loop))
 
 
 @_plaquette_traces.defjvp
@@ -131,12 +133,19 @@ def _(lattice: Lattice, primals: tuple[Array], tangents: tuple[Array]) -> tuple[
     The terms are ordered by link, so that the gradient is a short sum and scatters no matrices.
     """
     (links,), (change,), sides = primals, tangents, lattice._sides
-    (loop, inverse), inverses = _loops(lattice, links), group_inverse(links)
-    strength = loop - inverse
-    carried = [looked_up(inverses, s) @ strength @ looked_up(links, s) for s in sides[[0, 2]]]
-    by_side = jnp.concatenate([strength, carried[0], -strength, -carried[1]])
-    order = np.argsort(sides.ravel(), kind="stable")
-    by_link = looked_up(by_side, order.reshape(len(links), -1))
-    terms = jnp.einsum("ljk,lskj->ls", change @ inverses, by_link)
-    slope = looked_up(terms.ravel(), np.argsort(order).reshape(sides.shape)).sum(axis=0)
-    return trace(loop + inverse), slope
+    loop = _loops(lattice, links, inverses := group_inverse(links))
+    strength = loop - (inverse := group_inverse(loop))
+    turn, count = jnp.swapaxes(change @ inverses, -1, -2), len(loop)
+
+    def slope(pair: np.ndarray, strengths: Array, rows: np.ndarray) -> Array:
+        """Through a pair of sides, the first forwards. Their F are these `rows` of `strengths`."""
+        order = np.argsort(pair.ravel(), kind="stable").reshape(len(links), -1).T
+        terms = [jnp.sum(turn * looked_up(strengths, rows[each]), axis=(1, 2)) for each in order]
+        forwards, backwards = np.argsort(order.ravel()).reshape(2, count)
+        return looked_up(terms := jnp.concatenate(terms), forwards) - looked_up(terms, backwards)
+
+    near, far, twice = sides[[0, 2]], sides[[1, 3]], np.tile(np.arange(count), 2)
+    carried = looked_up(inverses, near.ravel()) @ looked_up(strength, twice)
+    carried = carried @ looked_up(links, near.ravel())
+    total = slope(near, strength, twice) + slope(far, carried, np.arange(2 * count))
+    return trace(loop) + trace(inverse), total

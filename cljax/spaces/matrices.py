@@ -62,22 +62,20 @@ def _(primals: tuple[Array], tangents: tuple[Array]) -> tuple[_Both, _Both]:
 
 @jax.custom_jvp
 def group_inverse(links: Array) -> Array:
-    """U⁻¹, for the shape (..., n, n). Up to n = 3 by cofactors, which suits matrices near SU(n)."""
-    n = links.shape[-1]
+    """U⁻¹, for the shape (..., n, n). Up to n = 3 by Cayley and Hamilton, which suits SU(n)."""
+    n, first = links.shape[-1], trace(links)[..., None, None]
     if n not in (2, 3):
         return determinant_and_inverse(links)[1]
-    columns, rows = np.indices((n, n))  # transposed
-
-    def beyond(down: int, right: int) -> Array:
-        elements = links.reshape(*links.shape[:-2], n * n)
-        return looked_up(elements, (rows + down) % n * n + (columns + right) % n, axis=-1)
-
+    identity = np.eye(n, dtype=links.dtype)
     if n == 2:
-        adjugate = beyond(1, 1) * ((-1) ** (rows + columns)).astype(links.dtype)
+        adjugate = first * identity - links
     else:
-        adjugate = _stored(beyond(1, 1) * beyond(2, 2) - beyond(1, 2) * beyond(2, 1))
-    determinant = sum(links[..., :1, k : k + 1] * adjugate[..., k : k + 1, :1] for k in range(n))
-    return adjugate * (1 / determinant)
+        square = links @ links
+        adjugate = (
+            square - first * links + (first**2 - trace(square)[..., None, None]) / 2 * identity
+        )
+    determinant = jnp.einsum("...k,...k->...", links[..., 0, :], adjugate[..., 0])
+    return adjugate * (1 / determinant)[..., None, None]
 
 
 @group_inverse.defjvp
@@ -94,10 +92,9 @@ def trace_of_product(left: Array, right: Array) -> Array:
     return jnp.einsum("...jk,...kj->...", left, right)
 
 
-def looked_up(array: Array, indices: np.ndarray, axis: int = 0) -> Array:
-    """`jnp.take`, for indices that need no checking."""
-    before = (slice(None),) * (axis % array.ndim)
-    return array.at[*before, indices.astype(np.int32)].get(mode="promise_in_bounds")
+def looked_up(array: Array, indices: np.ndarray) -> Array:
+    """Rows, for indices that need no checking."""
+    return array.at[indices.astype(np.int32)].get(mode="promise_in_bounds")
 
 
 def _stored(array: Array) -> Array:

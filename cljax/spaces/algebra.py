@@ -58,7 +58,7 @@ def exponential(element: Array, order: int) -> Array:
     return result
 
 
-def _reduced(element: Array, square: Array, coefficients: list[float]) -> tuple[Any, Any, Any]:
+def _reduced(element: Array, square: Array, coefficients: list[Any]) -> tuple[Any, Any, Any]:
     """A polynomial as a + b X + c X². Up to n = 3, X³ = X Tr X²/2 + Tr X³/3."""
     half, third = trace(square) / 2, trace_of_product(square, element) / 3
     a, b, c = coefficients[-3:]

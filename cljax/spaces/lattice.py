@@ -140,9 +140,9 @@ def _(lattice: Lattice, primals: tuple[Array], tangents: tuple[Array]) -> tuple[
     def slope(pair: np.ndarray, strengths: Array, rows: np.ndarray) -> Array:
         """Through a pair of sides, the first forwards. Their F are these `rows` of `strengths`."""
         order = np.argsort(pair.ravel(), kind="stable").reshape(len(links), -1).T
-        terms = [jnp.sum(turn * looked_up(strengths, rows[each]), axis=(1, 2)) for each in order]
+        terms = jnp.concatenate([(turn * looked_up(strengths, rows[k])).sum((1, 2)) for k in order])
         forwards, backwards = np.argsort(order.ravel()).reshape(2, count)
-        return looked_up(terms := jnp.concatenate(terms), forwards) - looked_up(terms, backwards)
+        return looked_up(terms, forwards) - looked_up(terms, backwards)
 
     near, far, twice = sides[[0, 2]], sides[[1, 3]], np.tile(np.arange(count), 2)
     carried = looked_up(inverses, near.ravel()) @ looked_up(strength, twice)

@@ -89,7 +89,7 @@ def draw(name, folder):
 
 def oscillator(folder):
     model, params = models.oscillator(extent=1.5, steps=12), {"m": 1, "lam": 24}
-    result = cljax.run(model, params, key=1, kernel="auto", walkers=512)
+    result = cljax.run(model, params, key=1, kernel="auto", walkers=1024)
     found, exact = result["correlator"], cljax.exact(model, params)["correlator"]
     times, elements = np.arange(13) / 8, [each for _, each in found.elements("correlator")]
 

@@ -4,8 +4,10 @@ import numpy as np
 
 from cljax.analysis import jackknife
 from cljax.analysis.estimate import Estimate
-from cljax.records.record import Record, Tally
+from cljax.records.record import WITNESS, Record, Tally
 from cljax.records.sums import Averages, Identities, Landmarks, Modes
+
+_VISIBLE_PHASE = 6  # standard errors
 
 
 def by_epoch(
@@ -48,3 +50,11 @@ def pooled(value: np.ndarray, weight: np.ndarray, time: np.ndarray) -> Estimate:
 def by_shell(tally: Tally, sums: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The columns of some `sums` in `Identities`, and time, of shape (batches, shells, ...)."""
     return sums[tally.used][..., columns], tally.sums[Identities].shell_time[tally.used]
+
+
+def sighted(record: Record) -> Tally | None:
+    """The witness, unless there is none or the sign problem blinds it."""
+    if (tally := record.ensembles.get(WITNESS)) is None:
+        return None
+    found = phase(tally)
+    return tally if abs(found.mean) > _VISIBLE_PHASE * found.error else None

@@ -87,6 +87,7 @@ def _terrain(terrains: Sequence[Terrain]) -> Terrain:
     return replace(
         terrains[0],
         power=next((each.power for each in terrains if each.power), None),
+        has_rival=any(each.has_rival for each in terrains),
         outskirts=Outskirts(
             np.max([each.outskirts.outskirts for each in terrains], axis=0),
             np.min([each.outskirts.unseen for each in terrains], axis=0),

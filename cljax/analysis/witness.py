@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cljax.analysis import averages, jackknife
+from cljax.analysis.checks.cycles import is_vouched_for
 from cljax.analysis.checks.elsewhere import misses_a_well
 from cljax.analysis.checks.error_bar import is_concentrated
 from cljax.analysis.checks.stationarity import is_stuck, is_unsettled
@@ -14,7 +15,6 @@ from cljax.analysis.checks.tails import power_in_observable, power_in_x
 from cljax.analysis.estimate import FAILED, INCONCLUSIVE, Estimate, Finding
 from cljax.records.record import WITNESS, Record, Tally
 
-_VISIBLE_PHASE = 6  # standard errors
 _SUSPECT, _REFUTED, _GLARING = 3.7, 5, 8  # standard errors; the last holds for a shaky one too
 # What these checks find is not shown to shift a value that a sharp witness confirms.
 _INDIRECT = ("seam", "holomorphy", "boundary_term", "dyson")
@@ -24,25 +24,19 @@ _SAME_CYCLE = (
 _BOUND = " It agrees with exact sampling to"
 
 
-def sighted(record: Record) -> Tally | None:
-    """The witness, unless there is none or the sign problem blinds it."""
-    if (tally := record.ensembles.get(WITNESS)) is None:
-        return None
-    phase = averages.phase(tally)
-    return tally if abs(phase.mean) > _VISIBLE_PHASE * phase.error else None
-
-
 def notes(record: Record) -> list[str]:
     """Why there is no comparison with exact sampling, where one would be expected."""
     terrain = record.setup.terrain
     if record.setup.predates:
         return [f"This run predates these checks: {', '.join(record.setup.predates)}."]
-    if terrain is None or not record.main.sampling.is_complex or sighted(record):
+    if terrain is None or not record.main.sampling.is_complex or averages.sighted(record):
         return []
     if WITNESS in record.ensembles:
         cause = "The sign problem blinds the witness: its average phase is in the noise"
     else:
         cause = "There is no witness, since exp(−S) cannot be sampled on the real manifold"
+    if is_vouched_for(record):
+        return [f"{cause}. Its Euclidean part can, and each variable there was compared."]
     return [f"{cause}. The other checks decide."]
 
 
@@ -50,7 +44,7 @@ class Witness:
     """Compares estimates with the witness of a record, if it has one that can see."""
 
     def __init__(self, record: Record) -> None:
-        self.record, self.tally = record, sighted(record)
+        self.record, self.tally = record, averages.sighted(record)
 
     def compared(self, estimate: Estimate, of_tally: Callable[[Tally], Estimate]) -> Estimate:
         """`estimate` with its `bias`. `of_tally` gives the same quantity from an ensemble."""

@@ -14,34 +14,30 @@ def oscillator(extent: float = 1, steps: int = 8, thermal_steps: int = 4, beta: 
     """S = −i Σⱼ [(xⱼ₊₁ − xⱼ)²/2aⱼ − (aⱼ + aⱼ₋₁) V(xⱼ)/2], with V = m²x²/2 + λx⁴/24.
 
     The aⱼ are `steps` of extent/steps, as many back, and `thermal_steps` down to −iβ.
-    `correlator[j]` is x₀xⱼ for j = 0 … steps. `thermal[k]` is the same k steps before the contour
-    closes, for k = 0 … thermal_steps/2, and is shared with the Euclidean part.
+    `correlator[j]` is x₀xⱼ, for j = 0 … steps.
     """
     steps = whole_number("steps", steps, limit=2**16)
     thermal_steps = whole_number("thermal_steps", thermal_steps, limit=2**16)
     forward = np.full(steps, real_number("extent", extent) / steps)
     down = np.full(thermal_steps, -1j * real_number("beta", beta) / thermal_steps)
+    spacings = np.concatenate([forward, -forward, down])
+    kinetic, potential = -0.5j / spacings, 0.5j * (spacings + np.roll(spacings, 1))
 
-    def thermal(x: Array, p: Params) -> Array:
-        return x[0] * x[-np.arange(thermal_steps // 2 + 1)]
+    def action(x: Array, p: Params) -> Array:
+        return jnp.sum(kinetic * (jnp.roll(x, -1) - x) ** 2 + potential * _potential(x, p))
 
     return Model(
-        _action_on(np.concatenate([forward, -forward, down])),
-        {"correlator": lambda x, p: x[0] * x[: steps + 1], "thermal": thermal},
-        shape=(2 * steps + thermal_steps,),
+        action,
+        {"correlator": lambda x, p: x[0] * x[: steps + 1]},
+        shape=spacings.shape,
         name="oscillator",
         exact=lambda p: _by_transfer_matrices(p, forward, down),
-        euclidean=Model(_action_on(down), {"thermal": thermal}, shape=(thermal_steps,)),
+        euclidean=[0] * 2 * steps + list(range(thermal_steps)),
     )
 
 
 def _potential(x: Any, p: Params) -> Any:
     return p["m"] ** 2 * x**2 / 2 + p["lam"] * x**4 / 24
-
-
-def _action_on(spacings: np.ndarray) -> Any:
-    kinetic, potential = -0.5j / spacings, 0.5j * (spacings + np.roll(spacings, 1))
-    return lambda x, p: jnp.sum(kinetic * (jnp.roll(x, -1) - x) ** 2 + potential * _potential(x, p))
 
 
 def _by_transfer_matrices(p: Params, forward: np.ndarray, down: np.ndarray) -> dict[str, Any]:
@@ -55,12 +51,12 @@ def _by_transfer_matrices(p: Params, forward: np.ndarray, down: np.ndarray) -> d
         return {}
     width = reach[is_beyond][0]
     coarse, fine = (_on_grid(p, forward, down, k * width, n) for k, n in ((1, 256), (1.2, 512)))
-    return {k: v for k, v in fine.items() if np.abs(v - coarse[k]).max() < 1e-6 * np.abs(v).max()}
+    return {"correlator": fine} if np.abs(fine - coarse).max() < 1e-6 * abs(fine[0]) else {}
 
 
 def _on_grid(
     p: Params, forward: np.ndarray, down: np.ndarray, width: float, points: int
-) -> dict[str, np.ndarray]:
+) -> np.ndarray:
     x, spacing = np.linspace(-width, width, points, endpoint=False, retstep=True)
     momenta = 2 * np.pi * np.fft.fftfreq(points, spacing)
 
@@ -68,15 +64,9 @@ def _on_grid(
         half = np.exp(-0.5j * a * _potential(x, p))
         return np.fft.ifft(np.fft.fft(np.diag(half)) * np.exp(-0.5j * a * momenta**2)) * half
 
-    step, cooling, power = transfer(forward[0]), transfer(down[0]), np.linalg.matrix_power
-    density = power(cooling, len(down))
+    step, density = transfer(forward[0]), np.linalg.matrix_power(transfer(down[0]), len(down))
     sides, correlator = np.stack([x[:, None] * density, np.eye(points)]), []
     for _ in range(len(forward) + 1):
         correlator.append(x @ np.sum(sides[0] * sides[1].conj(), axis=1))
         sides = step @ sides
-    thermal = [
-        x @ (power(cooling, k) * power(cooling, len(down) - k).T) @ x
-        for k in range(len(down) // 2 + 1)
-    ]
-    partition = np.trace(density)
-    return {"correlator": correlator / partition, "thermal": thermal / partition}
+    return correlator / np.trace(density)

@@ -15,7 +15,10 @@ class FittedKernel(Arrays):
 
 @dataclass(frozen=True, eq=False)
 class EuclideanValues(Arrays):
-    """From exact sampling of the model's Euclidean part. NaN where that has none, or no pass."""
+    """For each element of z, exact values of the Euclidean variable that it folds onto."""
 
-    euclidean_mean: np.ndarray = stored("column", meaning="the mean without the real-time branches")
-    euclidean_error: np.ndarray = stored("column", meaning="the errors of its two parts")
+    euclidean_moments: np.ndarray = stored(
+        "moment", "direction", meaning="its mean and variance; NaN if they did not pass"
+    )
+    euclidean_errors: np.ndarray = stored("moment", "direction", meaning="those of their two parts")
+    is_euclidean: np.ndarray = stored("direction", meaning="whether no other element folds onto it")

@@ -164,7 +164,8 @@ def _from_snapshots(snapshots: Sequence[Snapshot]) -> Entry:
 def _from_terrain(terrain: Terrain | None) -> Entry:
     if terrain is None:
         return Entry({"terrain": None}, {})
-    facts = {"terrain": {k: getattr(terrain, k) for k in ("decay", "has_valley", "power")}}
+    names = ("decay", "has_valley", "power", "has_rival")
+    facts = {"terrain": {name: getattr(terrain, name) for name in names}}
     entry = Entry(facts, {}) | _entry(terrain.annealing) | _entry(terrain.outskirts)
     return entry | _entry(terrain.residues) | _entry(terrain.leeway) | _entry(terrain.outposts)
 

@@ -164,6 +164,12 @@ class Convergence(Sums):
 
 
 @dataclass(frozen=True, eq=False)
+class Moments(Sums):
+    moments: Summed = stored("batch", "moment", "direction", meaning="sums of z and z squared")
+    moment_time: Summed = stored("batch", meaning="sum of 1 over the same samples")
+
+
+@dataclass(frozen=True, eq=False)
 class Importance(Sums):
     """The walkers' annealing weights w, taken at the end of each segment."""
 

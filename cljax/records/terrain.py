@@ -83,6 +83,7 @@ class Terrain:
         residues: None for walkers that stay real, and for a model without poles or cuts.
         leeway: None for a run without control variates.
         outposts: Kept with snapshots, for the outskirts of new observables.
+        has_rival: Under a severe sign problem, the walkers miss a stationary point that may count.
     """
 
     decay: Decay
@@ -93,3 +94,4 @@ class Terrain:
     residues: Residues | None
     leeway: Leeway | None = None
     outposts: Outposts | None = None
+    has_rival: bool = False

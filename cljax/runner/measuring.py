@@ -90,7 +90,7 @@ def _setup(earlier: Setup, evaluate: Evaluator, walkers: np.ndarray) -> Setup:
         earlier, settings=settings, traits=probe(evaluate), frame=frame, terrain=terrain
     )
     contour = contour and _cleared(contour, earlier.frame, setup, evaluate)
-    return replace(setup, contour=contour, euclidean=None)
+    return replace(setup, contour=contour)
 
 
 def _cleared(contour: Contour, earlier: Frame, setup: Setup, evaluate: Evaluator) -> Contour:

@@ -33,6 +33,7 @@ from cljax.runner.tuning import annealing_steps, spread_out
 from cljax.theory.consistency import find_jump
 from cljax.theory.evaluation import Evaluator
 from cljax.theory.probes import has_valley, kind_of_kernel
+from cljax.theory.saddles import has_rival
 from cljax.theory.singularities import find_residues
 from cljax.theory.tracing import KERNEL
 
@@ -230,6 +231,9 @@ class _Draft:
         found = scouts.power, scouts.annealing, outskirts(evaluate, places), residues
         kept = places if self.request.settings.snapshots else None
         terrain = Terrain(scouts.decay, has_valley(evaluate), *found, outposts=kept)
+        is_searchable = self.request.has_few_components and evaluate.space.is_flat
+        if is_searchable and self.pilot and len(self._walkers) and len(scouts.points):
+            terrain = replace(terrain, has_rival=has_rival(evaluate, scouts.points, self._walkers))
         if self.request.sampler not in self.request.controlled:
             return terrain
         return replace(terrain, leeway=leeway(self.point, self._walkers))

@@ -7,6 +7,7 @@ from cljax.ensemble.accumulators.accumulator import Accumulator
 from cljax.ensemble.accumulators.averages import AverageAccumulator
 from cljax.ensemble.accumulators.controls import ControlAccumulator
 from cljax.ensemble.accumulators.history import history_accumulators
+from cljax.ensemble.accumulators.spread import MomentAccumulator
 from cljax.ensemble.program import Program
 from cljax.ensemble.slabs import begin_compiling, compilations
 from cljax.records.constants import CONSTANTS, Constants
@@ -95,6 +96,8 @@ class Programs:
         usual = accumulators_for(sampler, self.request.settings, self.constants, has_modes)
         if self.traits is not None and sampler in self.request.controlled:
             more += (ControlAccumulator.choosing(sampler.model, self.traits),)
+        if self.request.has_euclidean_check and sampler == self.request.sampler:
+            more += (MomentAccumulator(sampler.model.space.components),)
         return Program(sampler, (*usual, *more), self.request.devices.platform)
 
     def _sized(self, program: Program, walkers: int) -> Program:

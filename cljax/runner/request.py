@@ -28,7 +28,6 @@ from cljax.samplers.sampler import Sampler
 from cljax.system.memory import check_memory
 from cljax.theory.derivatives import forward_trace
 from cljax.theory.factory import ModelFactory, ModelOrFactory
-from cljax.theory.model import Model
 from cljax.theory.tracing import TracedModel, trace
 
 MAX_COLUMNS = 10_000
@@ -46,7 +45,7 @@ class Request:
         controlled: The samplers whose ensembles add up control variates.
         contour: What `sampler` and `reference` are deformed to, if anything.
         has_auto_kernel: The models hold a stand-in for the kernel, which each point fits.
-        euclidean: The model's Euclidean part.
+        euclidean: That of the model, flattened.
     """
 
     name: str
@@ -63,7 +62,7 @@ class Request:
     controlled: tuple[Sampler, ...] = ()
     contour: Contour | None = None
     has_auto_kernel: bool = False
-    euclidean: Model | None = None
+    euclidean: np.ndarray | None = None
 
     @classmethod
     def checked(
@@ -94,7 +93,8 @@ class Request:
         walkers = walkers or max(BATCHES, power_of_two(traced.space.default_walkers))
         request = cls(model.name, sampler, reference, settings, walkers, seed, devices)
         has_auto_kernel = is_auto(options.get("kernel"))
-        request = replace(request, has_auto_kernel=has_auto_kernel, euclidean=model.euclidean)
+        euclidean = None if model.euclidean is None else np.ravel(model.euclidean)
+        request = replace(request, has_auto_kernel=has_auto_kernel, euclidean=euclidean)
         check_memory(f"{walkers:,} walkers", request.bytes_per_point, "Use fewer, for longer.")
         if start is None:
             return request
@@ -120,6 +120,10 @@ class Request:
     def is_watched(self) -> bool:
         """Whether other ensembles check the main one. With too few walkers, nothing passes."""
         return self.settings.checks and self.walkers >= FEWEST_BATCHES
+
+    @property
+    def has_euclidean_check(self) -> bool:
+        return self.euclidean is not None and self.is_watched and self.sampler.sampling.is_complex
 
     @property
     def is_tuned(self) -> bool:

@@ -5,6 +5,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import cloudpickle
+import numpy as np
+from numpy.typing import ArrayLike
 
 from cljax.common.inputs import MAX_COMPONENTS, Params, array_shape
 from cljax.errors import InputError, suggestion
@@ -30,8 +32,8 @@ class Model:
         fields: In place of the last four, several spaces by name. z is then a dict.
         name: A label for tables and files.
         exact: Closed forms: a function from the parameters to values by observable.
-        euclidean: For real time, the model without those branches of its contour. It is sampled
-            exactly, and observables of the same name must agree.
+        euclidean: For real time, whole numbers in the shape of z. Elements have the same one if
+            they coincide when the real-time branches of the contour shrink to a point.
 
     Example:
         >>> model = cljax.Model(lambda z, p: p["sigma"] * z**2 / 2, {"z2": lambda z, p: z**2})
@@ -47,7 +49,7 @@ class Model:
     fields: Mapping[str, Space] | None = None
     name: str = "model"
     exact: Callable[[Params], Mapping[str, Any]] | None = None
-    euclidean: "Model | None" = None
+    euclidean: ArrayLike | None = None
 
     def __post_init__(self) -> None:
         if not callable(self.action):
@@ -67,8 +69,10 @@ class Model:
             raise InputError("space goes without shape, period and group.")
         if self.fields is not None and (self.shape or self.period or self.group or self.space):
             raise InputError("fields goes without shape, period, group and space.")
-        if self.euclidean is not None and not isinstance(self.euclidean, Model):
-            raise InputError(f"euclidean must be a cljax.Model; got {self.euclidean!r}.")
+        if self.euclidean is not None:
+            labels = np.asarray(self.euclidean)
+            if labels.dtype.kind not in "iu" or self.domain != Real(labels.shape):
+                raise InputError("euclidean must hold a whole number for each real number of z.")
         if (count := self.domain.components) > MAX_COMPONENTS:
             raise InputError(
                 f"A walker has {count:,} components, beyond the limit of {MAX_COMPONENTS:,}."

@@ -27,7 +27,7 @@ def harvests():
     for model, params, options in [
         (cljax.models.polyakov_chain(1), chain, {"observables": ["P"], "stabilisation": 1}),
         (cljax.models.gaussian(), {"sigma": 1 + 1j}, {"method": "reweight"}),
-        (cljax.models.gaussian(), {"sigma": 1 + 1j}, {"integrator": "implicit", "checks": False}),
+        (cljax.models.oscillator(0.1, 1, 2), {"m": 1, "lam": 0}, {"kernel": "auto"}),
         (cljax.models.u1_link(), PARAMS, {"observables": ["U", "x"]}),
     ]:
         with double_precision():

@@ -23,7 +23,6 @@ SMALL = {"key": 1, "kernel": "auto", "walkers": 512}
 def test_exact_values(extent, last):
     exact = cljax.exact(cljax.models.oscillator(extent, round(8 * extent)), PARAMS)
     assert exact["correlator"][-1] == pytest.approx(last, abs=1e-6)
-    assert exact["thermal"][0] == pytest.approx(exact["correlator"][0])
 
 
 def test_the_free_propagator_is_found_and_is_the_exact_correlator(x64):
@@ -31,7 +30,6 @@ def test_the_free_propagator_is_found_and_is_the_exact_correlator(x64):
     gaussian = closest_gaussian(evaluator(MODEL, free))
     row, exact = (gaussian.factor @ gaussian.factor.T)[0], cljax.exact(MODEL, free)
     assert row[:5] == pytest.approx(exact["correlator"], abs=1e-6)
-    assert row[[0, -1, -2]] == pytest.approx(exact["thermal"], abs=1e-6)
     assert gaussian.is_exact
 
 
@@ -72,15 +70,49 @@ def test_the_kernel_is_stored_and_a_longer_run_keeps_it(saved):
         cljax.run(MODEL, PARAMS, out=path, integrator="implicit", **SMALL | {"kernel": np.eye(12)})
 
 
-def test_it_passes_only_with_a_euclidean_part_that_agrees(saved):
-    def verdict(euclidean):
-        model = dataclasses.replace(MODEL, euclidean=euclidean)
-        options = SMALL | {"kernel": saved[0].kernel, "integrator": "implicit", "t_measure": 100}
-        found = cljax.run(model, PARAMS, **options)["correlator"]
-        return found.verdict, checks(found) & {"kernel", "euclidean"}
+def test_without_a_euclidean_part_it_does_not_pass(saved):
+    options = SMALL | {"kernel": saved[0].kernel, "integrator": "implicit", "t_measure": 100}
+    found = cljax.run(dataclasses.replace(MODEL, euclidean=None), PARAMS, **options)["correlator"]
+    assert "kernel" in checks(found)
 
-    assert verdict(None) == ("inconclusive", {"kernel"})
-    assert verdict(cljax.models.oscillator(beta=0.6).euclidean) == ("failed", {"euclidean"})
+
+def closed_path(x, p):
+    a = np.array([0.1, -0.1, -1j, -1j, -1j])
+    potential = (a + np.roll(a, 1)) / 2 * p["g"] * x**2 * (x - p["c"]) ** 2
+    return -1j * jnp.sum((jnp.roll(x, -1) - x) ** 2 / (2 * a) - potential)
+
+
+CLOSED = cljax.Model(closed_path, {"x": lambda x, p: x[0]}, shape=(5,), euclidean=[0, 0, 0, 1, 2])
+
+
+def test_one_variable_on_another_cycle_fails_the_run():
+    params = {"g": 10, "c": 0}
+    fitted = cljax.run(CLOSED, params, **SMALL)
+    assert not checks(fitted["x"]) & {"kernel", "euclidean"}
+    turned = {
+        "kernel": fitted.kernel * np.array([[1], [1], [1], [1], [1j]]),
+        "integrator": "implicit",
+    }
+    assert "euclidean" in checks(cljax.run(CLOSED, params, **SMALL | turned)["x"])
+
+
+def test_a_far_well_of_the_euclidean_part_is_not_overlooked():
+    found = cljax.run(CLOSED, {"g": 4 / 144, "c": 24}, **SMALL)["x"]  # it is 12, by symmetry
+    assert found.distance(12) < 4.5 or found.verdict != "passed"
+
+
+@pytest.mark.parametrize("damping", [0, 0.002])
+def test_walkers_on_a_faint_saddle_do_not_pass(damping):
+    """The real stationary point at −1.32 gives nearly all of the integral, and repels them."""
+    model = cljax.Model(lambda z, p: p["a"] * z**2 - 300j * (z**4 / 4 - z**2 / 2 + z), Z)
+    found = cljax.run(model, {"a": damping}, key=1, walkers=1024)["z"]
+    assert found.mean == pytest.approx(0.66 + 0.56j, abs=0.02)
+    assert "cycle" in checks(found)
+
+
+def test_labels_must_fit_the_field():
+    with pytest.raises(cljax.InputError, match="whole number for each"):
+        dataclasses.replace(MODEL, euclidean=[0, 0, 1])
 
 
 def test_a_quartic_is_turned_to_the_nearer_cycle_and_nothing_vouches():

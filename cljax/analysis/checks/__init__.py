@@ -2,7 +2,7 @@
 
 from cljax.analysis.checks.action import ActionJump
 from cljax.analysis.checks.check import Check
-from cljax.analysis.checks.cycles import ComplexKernel, EuclideanPart
+from cljax.analysis.checks.cycles import Cycle, EuclideanPart
 from cljax.analysis.checks.elsewhere import DispersedStarts, MissedWell, RealWeight
 from cljax.analysis.checks.error_bar import (
     Concentration,
@@ -35,7 +35,7 @@ CHECKS: tuple[Check, ...] = (
     DispersedStarts(),
     MissedWell(),
     VanishingPhase(),
-    ComplexKernel(),
+    Cycle(),
     ChecksOff(),
     Tails(),
     PositionTails(),

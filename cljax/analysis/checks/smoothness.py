@@ -22,7 +22,7 @@ class Smoothness(Check):
                 f"and its holomorphy are unchecked: {remedies(record, 'give it a custom_jvp')}."
             )
             yield Finding("derivative", INCONCLUSIVE, reason)
-        if traits.is_smooth(columns) or _stays_real(record):
+        if traits.is_smooth(columns) or stays_real(record):
             return
         if traits.jumps_at_seam[columns].any():
             reason = (
@@ -38,7 +38,7 @@ class Smoothness(Check):
             yield Finding("holomorphy", FAILED, reason)
 
 
-def _stays_real(record: Record) -> bool:
+def stays_real(record: Record) -> bool:
     """A real action that is written with complex terms leaves rounding in y."""
     if (sums := record.main.sums.get(Excursions)) is None:
         return False

@@ -11,7 +11,7 @@ from cljax.arithmetic import over_walkers
 from cljax.backend.fusion import computed_once
 from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
 from cljax.ensemble.accumulators.bins import Bins
-from cljax.records.sums import Density, Excursions, Landmarks
+from cljax.records.sums import Density, Excursions, Landmarks, Moments
 from cljax.spaces.space import Space
 
 _SIDE = 64  # of the picture of P(x, y)
@@ -63,6 +63,22 @@ def _rows(action: Array, places: list[Array]) -> Array:
         uniform = [jnp.mean(place, axis=0, keepdims=True)] * (len(place) > 1)
         rows += [power for part in (single, *uniform) for power in (part, part**2)]
     return jnp.concatenate(rows).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class MomentAccumulator(Accumulator):
+    kind, is_check, is_costly = Moments, True, True
+    components: int
+
+    def zeros(self, walkers: int) -> tuple[Array, Array]:
+        return jnp.zeros((2, self.components, walkers), complex), jnp.zeros(walkers)
+
+    def add(self, totals: tuple[Array, Array], sample: Sample) -> tuple[Array, Array]:
+        z, time = sample.z.reshape(self.components, -1).astype(complex), sample.living_time
+        return totals[0] + time * jnp.stack([z, z * z]), totals[1] + time
+
+    def finish(self, totals: tuple[Array, Array], last: Sample) -> Moments:
+        return Moments(*map(last.by_batch, totals))
 
 
 @dataclass(frozen=True)

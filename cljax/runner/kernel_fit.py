@@ -23,8 +23,8 @@ from cljax.theory.evaluation import Evaluator
 from cljax.theory.propagator import Gaussian, closest_gaussian
 from cljax.theory.tracing import TracedModel
 
-_WALKERS, _STEPS, _DT = 128, 100, 0.05  # under H₀, every mode relaxes in about unit time
-_SLOWEST = 0.25  # the floor
+_WALKERS, _STEPS, _DT = 256, 100, 0.05  # under H₀, every mode relaxes in about unit time
+_SLOWEST = 0.17  # the floor
 _RATE, _MEMORY = 0.02, 0.8  # of the descent
 _CAP = 30  # times the median loss, at which that of a path levels off
 

@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 WALKERS ?= 16384
 
-.PHONY: demo test lint docs bench paper gallery calibration accuracy solving gpu-check
+.PHONY: demo test lint docs bench paper gallery calibration accuracy solving theories gpu-check gpu-inspect
 
 demo: $(VENV)/installed
 	$(BIN)/cljax solve u1_link beta=1 kappa=0.5 mu=1 --seed 1
@@ -26,12 +26,21 @@ bench: $(VENV)/installed-bench
 paper: $(VENV)/installed
 	$(BIN)/python -m experiments.paper --walkers $(WALKERS)
 
-gallery calibration accuracy solving: $(VENV)/installed
+gallery calibration accuracy solving theories: $(VENV)/installed
 	$(BIN)/python -m experiments.$@
 
 # Installs nothing: it needs only a Python with jax, scipy, lazy_loader and cloudpickle, and nvcc.
 gpu-check:
 	$(PYTHON) -m experiments.gpu_check
+
+# It has its own environment, since the counts depend on the versions of JAX and the CUDA tools.
+gpu-inspect: build/gpu-inspect/installed
+	JAX_PLATFORMS=cpu build/gpu-inspect/bin/python -m experiments.gpu_inspect
+
+build/gpu-inspect/installed: pyproject.toml experiments/gpu_inspect/requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --editable . --requirement $(lastword $^)
+	touch $@
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

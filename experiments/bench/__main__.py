@@ -4,6 +4,7 @@ import argparse
 
 import jax
 
+from experiments.bench.lattices import lattices
 from experiments.bench.precision import time_to_precision
 from experiments.bench.scaling import scaling
 from experiments.bench.shares import histories, witness
@@ -12,7 +13,7 @@ from experiments.tables import print_platform
 
 PARTS = {
     part.__name__: part
-    for part in (u1_link, other_actions, witness, histories, time_to_precision, scaling)
+    for part in (u1_link, other_actions, lattices, witness, histories, time_to_precision, scaling)
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -142,5 +142,10 @@ def vectorised_c(single=False):
     return compiled(["gcc", *flags], "u1_simd.c", "-lm")
 
 
+def lattice_cpp():
+    """Its rate takes the theory, "bose" or "su3"."""
+    return compiled(["g++", "-O3", "-march=native", "-ffast-math", "-fopenmp"], "lattice_simd.cpp")
+
+
 def cuda_kernel(single=False):
     return compiled(["nvcc", "-O3", "-arch=native", *["-DSINGLE"] * single], "u1_cuda.cu")

@@ -7,7 +7,7 @@ from cljax.ensemble import hosts
 from cljax.ensemble.population import Population
 from cljax.ensemble.slabs import Segment
 from cljax.errors import CljaxError, Interrupted
-from cljax.records.record import MAIN, Record, Tally
+from cljax.records.record import COMPANION, MAIN, Record, Tally
 from cljax.runner.checkpointer import Checkpointer, Unfinished
 from cljax.runner.course import Course
 from cljax.runner.plan import Plan
@@ -29,7 +29,8 @@ class Wave:
         plans = [each for each in planned.values() if isinstance(each, Plan)]
         self.courses = {plan: {role: Course(plan, role) for role in plan.members} for plan in plans}
         self._every = [course for courses in self.courses.values() for course in courses.values()]
-        roles = dict.fromkeys(course.role for course in self._every)
+        # The companion's many short calls come last, so that the cores finish together.
+        roles = sorted(dict.fromkeys(c.role for c in self._every), key=COMPANION.__eq__)
         groups = [[c.ensemble for c in self._every if c.role == role] for role in roles]
         if plans:
             request = plans[0].point.request

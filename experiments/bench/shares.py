@@ -16,7 +16,7 @@ from experiments.tables import print_table
 RUNS = {
     "U(1) link, four observables": ("u1_link", LINK, PAPERS_FOUR, 25),
     "U(1) link, all fourteen": ("u1_link", LINK, None, 25),
-    "Bose gas, 4⁴": ("bose_gas", BOSE, None, 5),
+    "Bose gas, 4⁴": ("bose_gas", BOSE, None, 11),
 }
 
 

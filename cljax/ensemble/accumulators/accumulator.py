@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from cljax.arithmetic import over_walkers
+from cljax.backend.fusion import computed_once
 from cljax.records.sums import BATCHES, Sums
 from cljax.records.traits import Frame
 from cljax.samplers.sampler import Conditions, Info, Sampler, Weight
@@ -74,7 +75,7 @@ class Sample:
         """On an unbounded space, (x − usual x) / unit, of shape (components, walkers)."""
         x = over_walkers(self.sampler.model.space.coordinates)(self.z).reshape(-1, len(self.alive))
         usual, unit = (jnp.asarray(a)[:, None] for a in (self.frame.usual_x, self.frame.unit_x))
-        return (x - usual) / unit
+        return computed_once((x - usual) * computed_once(1 / unit))
 
     def by_batch(self, values: Array) -> Array:
         """Sums over the living walkers, from the shape (..., walkers) to (batches, ...)."""

@@ -61,7 +61,7 @@ def test_the_readme_prints_what_it_shows(run):
 
 def test_the_tutorial_finds_what_it_says(run):
     _, names = run(ROOT / "docs" / "tutorial.md")
-    assert "witness" in checks(names["result"]["density"])
+    assert "dyson" in checks(names["result"]["density"])
     assert names["scan"].verdict == "passed"
     for point in names["scan"]:
         exact = cljax.exact(cljax.models.thirring(sites=4), point.params)["density"]

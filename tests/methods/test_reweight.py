@@ -42,21 +42,21 @@ def test_it_says_when_it_did_not_cross():
     assert "witness" in checks(found)
 
 
-def ring(beta, **options):
+def ring(beta, walkers=512, **options):
     def energy(z, p):
         return jnp.mean(jnp.cos(z - jnp.roll(z, 1)))
 
     model = cljax.Model(
         lambda z, p: -16 * p["beta"] * energy(z, p), {"E": energy}, shape=(16,), period=2 * np.pi
     )
-    return cljax.reweight(model, {"beta": beta}, key=1, walkers=512, **options)["E"]
+    return cljax.reweight(model, {"beta": beta}, key=1, walkers=walkers, **options)["E"]
 
 
 @pytest.mark.parametrize("beta", [4, 8])
 def test_winding_sectors_get_their_weights(beta):
     n = np.arange(-30, 31)
     exact = np.average(ivp(n, beta) / iv(n, beta), weights=iv(n, beta) ** 16)
-    found = ring(beta)
+    found = ring(beta, walkers=4096)  # with few, one annealing weight can rule its batch
     assert found.verdict == "passed"
     assert_agrees(found, exact, error_below=1e-3)
 

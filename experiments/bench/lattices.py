@@ -47,23 +47,18 @@ def gauge_run(factory, options):
     return marks[0] - began, rate, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def larger():
-    return models.yang_mills(size=8)
-
-
 def lattices():
     baseline = peers.lattice_cpp() or (lambda theory: math.nan)
 
-    def gauge_row(label, factory, links=1, **changes):
+    def gauge_row(label, factory, **changes):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             start, rate, memory = pool.submit(gauge_run, factory, EULER | changes).result()
-        ratio = rate * links / baseline("su3")
-        return label, f"{rate:.3g}", f"{ratio:.2f} × C++", f"{start:.0f} s, {memory:.0f} MB"
+        ratio = rate / baseline("su3")
+        return label, f"{rate:.3g}", f"{ratio:.2g} × C++", f"{start:.0f} s, {memory:.0f} MB"
 
     def rows():
         yield gauge_row("`yang_mills`, SU(3) on 4⁴, 16 walkers", models.yang_mills)
         yield gauge_row("the same with `roll`, `@` and `inv`", by_hand, t_therm=0.2, t_measure=0.6)
-        yield gauge_row("8⁴, 2 walkers, per link", larger, 16, walkers=2, t_therm=0, t_measure=0.5)
         bose = ours(models.bose_gas(), BOSE, walkers=128, t_therm=5, t_measure=20)
         rates = best({"cljax": bose, "peer": lambda: baseline("bose")}, turns=2)
         yield (

@@ -18,7 +18,7 @@ from jax import lax
 from jax.core import ShapedArray
 from jax.extend.core import JaxprEqn, Literal, Var
 
-from cljax.backend.fusion import barrier
+from cljax.backend.fusion import barrier, is_for_gpu
 
 UNROLLED_TERMS = 16  # contractions up to this long become sums of products
 
@@ -31,6 +31,9 @@ _UNCHANGED = {
     *("squeeze", "rev", "split", "unstack", "concatenate", "stack", "cumsum"),
     *("reduce_sum", "reduce_max", "reduce_min", "reduce_and", "reduce_or"),
 }
+_FOLDS = {"reduce_sum": (lax.add, lax.reduce_sum), "reduce_max": (lax.max, lax.reduce_max)}
+_FOLD = 8  # slices that one loop combines
+_FIELD = 2**10  # elements
 
 
 def aval_of(var: Var | Literal) -> ShapedArray:
@@ -40,6 +43,11 @@ def aval_of(var: Var | Literal) -> ShapedArray:
 
 def width(arrays: Sequence[Any]) -> int:
     return max((jnp.shape(array)[-1] for array in arrays if jnp.ndim(array)), default=1)
+
+
+def is_trifling(array: Any) -> bool:
+    """The same for all walkers, and small. A large one may be the field of a block's one walker."""
+    return width([array]) == 1 and jnp.size(array) < _FIELD
 
 
 def spread(array: Any, shape: tuple[int, ...], walkers: int) -> Any:
@@ -54,7 +62,7 @@ def shared(array: Any) -> Any:
 
 def stored(array: Any) -> Any:
     """`array`, computed once into memory. XLA would otherwise recompute it at every use."""
-    if width([array]) == 1 or not jnp.issubdtype(array.dtype, jnp.inexact):
+    if is_trifling(array) or not jnp.issubdtype(array.dtype, jnp.inexact):
         return array
     return barrier(array)
 
@@ -72,15 +80,12 @@ def bind(equation: JaxprEqn, args: Sequence[Any]) -> list[Any]:
         return list(map(shared, plain(*map(_unshared, args, shapes))))
     if name in _ELEMENTWISE:
         return plain(*(spread(arg, out, walkers) for arg in args))
-    if name == "concatenate":  # inside a fused loop, its branches would stop vectorisation
-        return [
-            stored(plain(*(spread(a, s, walkers) for a, s in zip(args, shapes, strict=True)))[0])
-        ]
+    if name in _FOLDS and not is_for_gpu():
+        return [_reduced(args[0], params["axes"], *_FOLDS[name])]
     if name in _UNCHANGED:
         return plain(*(spread(a, shape, walkers) for a, shape in zip(args, shapes, strict=True)))
     first, last = args[0], len(out)
     if name == "broadcast_in_dim":
-        first = stored(first) if math.prod(out) > math.prod(shapes[0]) else first
         return [
             lax.broadcast_in_dim(first, (*out, walkers), (*params["broadcast_dimensions"], last))
         ]
@@ -92,9 +97,7 @@ def bind(equation: JaxprEqn, args: Sequence[Any]) -> list[Any]:
         strides = params["strides"] or [None] * last
         return [first[tuple(map(slice, params["start_indices"], params["limit_indices"], strides))]]
     if name == "pad" and width(args[1:]) == 1:
-        return [
-            stored(lax.pad(first, _unshared(args[1], ()), (*params["padding_config"], (0, 0, 0))))
-        ]
+        return [lax.pad(first, _unshared(args[1], ()), (*params["padding_config"], (0, 0, 0)))]
     if name == "gather" and width(args[1:]) == 1:  # whole rows of walkers
         numbers = params["dimension_numbers"]
         rows = {
@@ -102,12 +105,21 @@ def bind(equation: JaxprEqn, args: Sequence[Any]) -> list[Any]:
             "slice_sizes": (*params["slice_sizes"], walkers),
         }
         indices = _unshared(args[1], shapes[1])
-        return [equation.primitive.bind(stored(first), indices, **{**params, **rows})]
+        return [equation.primitive.bind(first, indices, **{**params, **rows})]
     axes = [-1 if width([arg]) > 1 else None for arg in args]
     operands = [
         a if axis else _unshared(a, s) for a, s, axis in zip(args, shapes, axes, strict=True)
     ]
     return jax.vmap(plain, in_axes=axes, out_axes=-1)(*operands)
+
+
+def _reduced(array: Any, axes: Sequence[int], combine: Any, reduce: Any) -> Any:
+    """By folding slices onto each other. XLA's own loop would take one walker at a time."""
+    array = jnp.moveaxis(array, axes, range(len(axes))).reshape(-1, *np.delete(array.shape, axes))
+    while ways := next((n for n in range(_FOLD, 1, -1) if len(array) % n == 0), 0):
+        array = functools.reduce(combine, jnp.split(array, ways))
+        array = stored(array) if len(array) > 1 else array
+    return reduce(array, (0,))
 
 
 def _unshared(array: Any, shape: tuple[int, ...]) -> Any:

@@ -1,7 +1,7 @@
 """Real elementary functions without branches, accurate to a few units in the last place."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from numpy.polynomial import Chebyshev, Polynomial
 
 _HALF_PI = Fraction("1.57079632679489661923132169163975144209858469968755")
 _LOG_2 = Fraction("0.69314718055994530941723212145817656807550013436026")
@@ -30,6 +31,17 @@ def _horner(x: Array, coefficients: Sequence[float]) -> Array:
     for coefficient in coefficients[-2::-1]:
         total = total * x + coefficient
     return total
+
+
+def _series(r: Array, reach: float, coefficient: Callable[[int], float], terms: int) -> Array:
+    """1 + Σ coefficient(n) r²ⁿ for |r| ≤ `reach`, in that many terms.
+
+    Cut off as a Chebyshev series, it comes near the best polynomial, and saves a term or two.
+    """
+    taylor = Polynomial([coefficient(n) for n in range(1, terms + 6)])
+    head = taylor.truncate(terms - 1)
+    tail = (taylor - head).convert([0, reach**2], Chebyshev).truncate(terms - 1)
+    return _polynomial(r * r, np.append(1, (head + tail.convert(kind=Polynomial)).coef).tolist())
 
 
 def _split(constant: Fraction, bits: int, parts: int) -> list[float]:
@@ -55,11 +67,10 @@ def _integer(whole: Array) -> Array:
 
 
 def small_sincos(r: Array) -> tuple[Array, Array]:
-    """sin r and cos r for |r| ≤ π/4, by their Taylor series."""
-    terms = 8 if _is_double(r) else 5
-    sine = [(-1) ** k / math.factorial(2 * k + 1) for k in range(terms)]
-    cosine = [(-1) ** k / math.factorial(2 * k) for k in range(terms + _is_double(r))]
-    return r * _polynomial(r * r, sine), _polynomial(r * r, cosine)
+    """sin r and cos r for |r| ≤ π/4."""
+    terms, reach = 7 if _is_double(r) else 4, math.pi / 4
+    sine = r * _series(r, reach, lambda n: (-1) ** n / math.factorial(2 * n + 1), terms)
+    return sine, _series(r, reach, lambda n: (-1) ** n / math.factorial(2 * n), terms + 1)
 
 
 def largest_angle(dtype: Any) -> float:
@@ -98,12 +109,12 @@ def _turned(sine: Array, cosine: Array, quadrant: Array) -> tuple[Array, Array]:
 @jax.jit
 def _octaves(x: Array) -> tuple[Array, Array, Array]:
     """k, sinh r and cosh r, with x = r + k ln 2."""
-    terms = 7 if _is_double(x) else 4
+    terms, reach = 6 if _is_double(x) else 4, math.log(2) / 2
     head, rest = _split(_LOG_2, np.finfo(x.dtype).nmant // 2, 2)
     k = _round(x * (1 / math.log(2)))
     r = x - k * head - k * rest
-    sinh = r * _polynomial(r * r, [1 / math.factorial(2 * n + 1) for n in range(terms)])
-    return k, sinh, _polynomial(r * r, [1 / math.factorial(2 * n) for n in range(terms)])
+    sinh = r * _series(r, reach, lambda n: 1 / math.factorial(2 * n + 1), terms)
+    return k, sinh, _series(r, reach, lambda n: 1 / math.factorial(2 * n), terms)
 
 
 def _half_powers(k: Array) -> tuple[Array, Array]:
@@ -151,14 +162,14 @@ def normaliser(x: Array, y: Array) -> Array:
 @jax.jit
 def log_modulus(x: Array, y: Array) -> Array:
     """ln √(x² + y²), from ln m = 2 artanh((m − 1)/(m + 1)) on the mantissa m."""
-    info, terms = np.finfo(x.dtype), 10 if _is_double(x) else 5
+    info, terms = np.finfo(x.dtype), 8 if _is_double(x) else 4
     scale = normaliser(x, y)
     square = (x * scale) ** 2 + (y * scale) ** 2
     twos = (_bits(square) - _bits(jnp.asarray(0.5**0.5, x.dtype))) >> info.nmant
     mantissa = lax.bitcast_convert_type(_bits(square) - (twos << info.nmant), x.dtype)
     twos -= 2 * ((_bits(scale) >> info.nmant) - (info.maxexp - 1))
     s = (mantissa - 1) / (mantissa + 1)
-    series = s * _polynomial(s * s, [1 / (2 * n + 1) for n in range(terms)])
+    series = s * _series(s, 3 - 8**0.5, lambda n: 1 / (2 * n + 1), terms)
     result = series + twos.astype(np.int32).astype(x.dtype) * (math.log(2) / 2)
     return jnp.where(square == 0, -np.inf, jnp.where(square < np.inf, result, square))
 
@@ -166,7 +177,7 @@ def log_modulus(x: Array, y: Array) -> Array:
 @jax.jit
 def argument(x: Array, y: Array) -> Array:
     """atan2(y, x), by a rotation to the nearest multiple of π/8 and the arctangent's series."""
-    terms = 11 if _is_double(x) else 5
+    terms = 9 if _is_double(x) else 4
     small, large = jnp.minimum(abs(x), abs(y)), jnp.maximum(abs(x), abs(y))
     above_first = small > math.tan(math.pi / 16) * large
     above_second = small > math.tan(3 * math.pi / 16) * large
@@ -176,7 +187,7 @@ def argument(x: Array, y: Array) -> Array:
 
     slope = choose(math.tan(math.pi / 8), 1.0)
     t = (small - slope * large) / jnp.where(large == 0, 1, large + slope * small)
-    angle = t * _polynomial(t * t, [(-1) ** n / (2 * n + 1) for n in range(terms)])
+    angle = t * _series(t, math.tan(math.pi / 16), lambda n: (-1) ** n / (2 * n + 1), terms)
     angle += choose(math.pi / 8, math.pi / 4)
     angle = jnp.where(abs(y) > abs(x), math.pi / 2 - angle, angle)
     angle = jnp.where(_bits(x) < 0, math.pi - angle, angle)

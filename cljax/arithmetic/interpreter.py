@@ -3,6 +3,7 @@
 Every other equation runs as JAX's own, so every function works.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,10 +12,11 @@ import jax.numpy as jnp
 from jax import lax
 from jax.extend.core import JaxprEqn, Literal, Var
 
-from cljax.arithmetic import batching, faithful, rules, shifts
+from cljax.arithmetic import batching, faithful, memory, rules, shifts
 from cljax.arithmetic.batching import aval_of
+from cljax.arithmetic.patches import Patches, patched
 from cljax.arithmetic.plan import Need, Plan, Step, plan
-from cljax.arithmetic.values import Value, constant, is_complex, join, split, width
+from cljax.arithmetic.values import Value, constant, is_complex, is_trifling, join, split
 from cljax.backend.callbacks import vectorisable
 
 
@@ -27,7 +29,9 @@ def over_walkers(function: Callable[..., Any]) -> Callable[..., Any]:
         closed, shapes = jax.make_jaxpr(lambda *a: function(*a), return_shape=True)(*one)
         outputs = _run(plan(vectorisable(closed), [Need.VALUE] * len(closed.out_avals)), leaves)
         joined = [
-            batching.spread(join(output, aval), aval.shape, batching.width(leaves))
+            batching.spread(
+                join(memory.for_many_users(output, aval), aval), aval.shape, batching.width(leaves)
+            )
             for output, aval in zip(outputs, closed.out_avals, strict=True)
         ]
         return jax.tree.unflatten(jax.tree.structure(shapes), joined)
@@ -38,16 +42,28 @@ def over_walkers(function: Callable[..., Any]) -> Callable[..., Any]:
 def _run(planned: Plan, inputs: Sequence[Value]) -> list[Value]:
     """The outputs of a jaxpr. Those that its plan does not need may be None."""
     jaxpr = planned.jaxpr
-    values = dict(zip(jaxpr.invars, inputs, strict=True))
+    values: dict[Any, Any] = dict(zip(jaxpr.invars, inputs, strict=True))
     for var, const in zip(jaxpr.constvars, planned.consts, strict=True):
         values[var] = constant(const, aval_of(var))
 
-    def read(var: Var | Literal) -> Any:
+    def peek(var: Var | Literal) -> Any:
         return constant(var.val, aval_of(var)) if isinstance(var, Literal) else values.get(var)
 
+    def read(var: Var | Literal) -> Any:
+        if isinstance(value := peek(var), Patches):
+            value = values[var] = value.whole()
+        return value
+
+    uses = [var for step in planned.steps for var in step.equation.invars] + list(jaxpr.outvars)
+    users = Counter(var for var in uses if isinstance(var, Var))
     for step in planned.steps:
-        results = _apply(step, list(map(read, step.equation.invars)))
-        values.update(zip(step.equation.outvars, results, strict=True))
+        equation = step.equation
+        patches = None if step.feeds_cut else patched(equation, list(map(peek, equation.invars)))
+        results: Sequence[Any] = (
+            [patches] if patches else _apply(step, list(map(read, equation.invars)))
+        )
+        for var, value in zip(step.equation.outvars, results, strict=True):
+            values[var] = memory.for_many_users(value, aval_of(var)) if users[var] > 1 else value
     return list(map(read, jaxpr.outvars))
 
 
@@ -55,9 +71,20 @@ def _apply(step: Step, args: list[Value]) -> Sequence[Value]:
     equation = step.equation
     if step.inner is not None:
         return _call(step.inner, args)
-    is_shared = all(width(arg) == 1 for arg in args)
+    args = memory.before(equation, args)
+    results = zip(_evaluate(step, args), equation.outvars, strict=True)
+    return [memory.after(equation, args, value, aval_of(var)) for value, var in results]
+
+
+def _evaluate(step: Step, args: list[Value]) -> Sequence[Value]:
+    equation = step.equation
+    is_shared = all(map(is_trifling, args))
     if step.feeds_cut:
         return _native(equation, args) if is_shared else _faithfully(equation, args)
+    if memory.is_view_of_stored(equation, args):
+        return _native(equation, args)
+    if not is_shared and rules.is_short_contraction(equation):
+        return [rules.contracted(equation, args)]
     # Parameters alone cost nothing per walker, and may become an index: √4 must not be 1.999….
     if is_shared and not rules.rounds_as_jax(equation):
         return _native(equation, args)
@@ -72,8 +99,8 @@ def _call(inner: Plan, args: list[Value]) -> Sequence[Value]:
     sources = shifts.sources(inner.jaxpr)
     if sources is not None and is_complex(aval := aval_of(inner.jaxpr.invars[0])):
         (arg,) = args
-        if width(arg) > 1:
-            return [rules.shifted(split(arg), aval, sources)]
+        if not is_trifling(arg):
+            return [rules.shifted(memory.stored(arg, aval), aval, sources)]
     return _run(inner, args)
 
 

@@ -23,11 +23,13 @@ class Pair:
     Attributes:
         terms: (w, c), if this is w + c with c the same for all walkers. Then cos(w + c) shares
             its costly part with cos w.
+        is_costly: It holds a matrix product that has not been stored.
     """
 
     re: Part
     im: Part
     terms: tuple["Pair", "Pair"] | None = None
+    is_costly: bool = False
 
     def __add__(self, other: "Pair") -> "Pair":
         return Pair(plus(self.re, other.re), plus(self.im, other.im))
@@ -46,7 +48,8 @@ class Pair:
 
     def map(self, function: Callable[[Any], Any]) -> "Pair":
         """A linear function of each part."""
-        return Pair(*(None if part is None else function(part) for part in (self.re, self.im)))
+        re, im = (None if part is None else function(part) for part in (self.re, self.im))
+        return Pair(re, im)
 
     def dense(self, dtype: Any) -> tuple[Any, Any]:
         """Both parts as arrays of one shape."""

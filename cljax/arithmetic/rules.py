@@ -13,8 +13,17 @@ from jax.extend.core import JaxprEqn, Literal
 
 from cljax.arithmetic import batching, pairs
 from cljax.arithmetic.batching import aval_of
+from cljax.arithmetic.memory import VIEWS
 from cljax.arithmetic.pairs import Pair, Part
-from cljax.arithmetic.values import Value, filled, is_complex, real_dtype, width
+from cljax.arithmetic.values import (
+    Value,
+    filled,
+    is_complex,
+    real_dtype,
+    split,
+    unless_zero,
+    width,
+)
 
 _UNARY = {
     name: getattr(pairs, name)
@@ -29,9 +38,9 @@ _ARITHMETIC: dict[str, Callable[..., Pair]] = {
 }
 # These only move or add elements, so they act on each part alone.
 _LINEAR = {
-    *("broadcast_in_dim", "reshape", "squeeze", "transpose", "rev", "copy", "select_n"),
-    *("slice", "split", "dynamic_slice", "dynamic_update_slice", "gather"),
-    *("concatenate", "stack", "unstack", "tile", "pad", "reduce_sum", "cumsum"),
+    *VIEWS,
+    *("select_n", "dynamic_slice", "dynamic_update_slice", "concatenate", "stack"),
+    *("pad", "reduce_sum", "cumsum"),
 }
 _CONVERSIONS = {"real", "imag", "complex", "conj", "convert_element_type"}
 
@@ -62,14 +71,14 @@ def on_pairs(equation: JaxprEqn, args: list[Any]) -> list[Value] | None:
     return None if result is None else [result]
 
 
-def shifted(value: Any, aval: ShapedArray, sources: np.ndarray) -> Pair:
-    """A pair's elements, looked up at the flat indices `sources`."""
+def shifted(value: Value, aval: ShapedArray, sources: np.ndarray) -> Value:
+    """A stored value's elements, looked up at the flat indices `sources`."""
 
     def moved(part: Part) -> Array:
-        rows = jnp.reshape(batching.stored(filled(part, aval)), (aval.size, -1))
+        rows = jnp.reshape(filled(part, aval), (aval.size, -1))
         return rows.at[sources.ravel()].get(mode="promise_in_bounds").reshape(*sources.shape, -1)
 
-    return value.map(moved)
+    return value.map(moved) if isinstance(value, Pair) else moved(value)
 
 
 def _is_linear(equation: JaxprEqn) -> bool:
@@ -90,15 +99,24 @@ def _part_by_part(equation: JaxprEqn, args: list[Value]) -> list[Value]:
     return [Pair(re, im) for re, im in zip(on("re"), on("im"), strict=True)]
 
 
-def _dot(equation: JaxprEqn, args: list[Pair]) -> Pair:
-    """A short contraction as a sum of products, which vectorises over walkers."""
+def is_short_contraction(equation: JaxprEqn) -> bool:
+    return (
+        equation.primitive.name == "dot_general"
+        and all(is_complex(aval_of(var)) for var in equation.invars)
+        and 0 < batching.contraction_length(equation) <= batching.UNROLLED_TERMS
+    )
 
-    def factor(select: Callable[[Array], Array], operand: Pair, aval: ShapedArray) -> Pair:
-        return operand.map(lambda part: select(filled(part, aval)))
 
-    avals, args = [aval_of(var) for var in equation.invars], list(map(_stored, args))
-    selectors = batching.term_selectors(equation)
-    return _stored(batching.total([operator.mul(*map(factor, s, args, avals)) for s in selectors]))
+def contracted(equation: JaxprEqn, args: list[Value]) -> Pair:
+    """As a sum of products, which vectorises over walkers, and leaves out a constant's zeros."""
+
+    def factor(select: Callable[[Any], Any], operand: Value, aval: ShapedArray) -> Any:
+        if isinstance(operand, Pair):
+            return operand.map(lambda part: unless_zero(select(filled(part, aval))))
+        return split(select(filled(operand, aval)))
+
+    avals, selectors = list(map(aval_of, equation.invars)), batching.term_selectors(equation)
+    return batching.total([operator.mul(*map(factor, s, args, avals)) for s in selectors])
 
 
 def _by_shared_matrix(equation: JaxprEqn, matrix: Pair, operand: Pair) -> Pair:
@@ -117,18 +135,9 @@ def _by_shared_matrix(equation: JaxprEqn, matrix: Pair, operand: Pair) -> Pair:
     )
 
 
-def _stored(value: Pair) -> Pair:
-    return value.map(batching.stored)
-
-
 def _arithmetic(equation: JaxprEqn, args: list[Pair]) -> Pair | None:
     name, params, out = equation.primitive.name, equation.params, aval_of(equation.outvars[0])
     dtype = real_dtype(out)
-    if name in ("add", "sub", "mul", "div"):  # an operand that is broadcast is read many times
-        sizes = [aval_of(var).size for var in equation.invars]
-        args = [
-            _stored(arg) if size < out.size else arg for arg, size in zip(args, sizes, strict=True)
-        ]
     is_shared_scalar = [
         width(arg) == 1 and not aval_of(var).shape
         for arg, var in zip(args, equation.invars, strict=True)
@@ -136,11 +145,6 @@ def _arithmetic(equation: JaxprEqn, args: list[Pair]) -> Pair | None:
     if name in ("add", "sub") and sum(is_shared_scalar) == 1:
         terms = (args[0], args[1] if name == "add" else -args[1])
         return replace(terms[0] + terms[1], terms=terms)
-    if (
-        name == "dot_general"
-        and 0 < batching.contraction_length(equation) <= batching.UNROLLED_TERMS
-    ):
-        return _dot(equation, args)
     if name == "dot_general" and width(args[0]) == 1 < width(args[1]):
         return _by_shared_matrix(equation, *args)
     if name in _ARITHMETIC:

@@ -30,8 +30,16 @@ def constant(value: ArrayLike, aval: ShapedArray) -> Value:
 
 def width(value: Value) -> int:
     """The number of walkers, or 1 for a value that is the same for all."""
+    return batching.width(_parts(value))
+
+
+def is_trifling(value: Value) -> bool:
+    return all(map(batching.is_trifling, _parts(value)))
+
+
+def _parts(value: Value) -> list[Part]:
     parts = (value.re, value.im) if isinstance(value, Pair) else (value,)
-    return batching.width([part for part in parts if part is not None])
+    return [part for part in parts if part is not None]
 
 
 def filled(part: Part, aval: ShapedArray, walkers: int | None = None) -> Array:
@@ -49,9 +57,12 @@ def split(value: Value, *, keep_zeros: bool = False) -> Value:
     if isinstance(value, Pair) or not is_complex(value):
         return value
     if isinstance(value, np.ndarray) and not keep_zeros:
-        re, im = (part if part.any() else None for part in (value.real, value.imag))
-        return Pair(re, im)
+        return Pair(value.real, value.imag).map(unless_zero)
     return Pair(lax.real(value), lax.imag(value))
+
+
+def unless_zero(part: Part) -> Part:
+    return None if isinstance(part, np.ndarray | np.generic) and not part.any() else part
 
 
 def join(value: Value, aval: ShapedArray) -> Array | np.ndarray:

@@ -32,13 +32,28 @@ def compile_for(device: jax.Device, function: Callable[..., Any], *example: Any)
     return Compilation(device, function, *example).result()
 
 
+def jitted(function: Callable[..., Any], donated: tuple[int, ...] = ()) -> Any:
+    """A call uses up the arguments with the `donated` numbers, and updates them in place.
+
+    JAX pairs arguments and results by their shapes, in order. None may drop out for being unused.
+    """
+    return jax.jit(function, donate_argnums=donated, keep_unused=bool(donated))
+
+
 class Compilation:
     """Tracing begins at once, and compiling when it is asked for.
 
     Both take place on other threads, so that this one can answer a signal, or begin the next.
     """
 
-    def __init__(self, device: jax.Device, function: Callable[..., Any], *example: Any) -> None:
+    def __init__(
+        self,
+        device: jax.Device,
+        function: Callable[..., Any],
+        *example: Any,
+        donated: tuple[int, ...] = (),
+    ) -> None:
+        self._jit = functools.partial(jitted, donated=donated)
         self._device, self._on_cpu = device, device.platform == "cpu"
         sharding = jax.sharding.SingleDeviceSharding(device)
         shapes = jax.tree.map(
@@ -62,7 +77,7 @@ class Compilation:
 
     def _lower(self, function: Callable[..., Any], shapes: Any) -> Any:
         with _tracing:
-            traced = jax.jit(function).trace(*shapes)
+            traced = self._jit(function).trace(*shapes)
             return (_without_deadlocks(traced, shapes) if self._on_cpu else traced).lower()
 
     def _in_background(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:

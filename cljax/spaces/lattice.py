@@ -111,41 +111,40 @@ class Lattice:
         return np.stack([(self.volume * axis[:, None] + site).ravel() for axis, site in sides])
 
 
-def _loops(lattice: Lattice, links: Array, inverses: Array) -> Array:
+def _halves(lattice: Lattice, links: Array, inverses: Array) -> tuple[Array, Array]:
+    """The way to a plaquette's far corner, and the other way back."""
     a, b, c, d = lattice._sides
-    return (
-        looked_up(links, a)
-        @ looked_up(links, b)
-        @ (looked_up(inverses, d) @ looked_up(inverses, c))
-    )
+    out = looked_up(links, a) @ looked_up(links, b)
+    return out, looked_up(inverses, d) @ looked_up(inverses, c)
+
+
+def _both_traces(loop: Array) -> Array:
+    return trace(loop) + trace(group_inverse(loop))
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _plaquette_traces(lattice: Lattice, links: Array) -> Array:
-    loop = _loops(lattice, links, group_inverse(links))
-    return trace(loop) + trace(group_inverse(loop))
+    return _both_traces(operator.matmul(*_halves(lattice, links, group_inverse(links))))
 
 
 @_plaquette_traces.defjvp
 def _(lattice: Lattice, primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
-    """Under dU = X U a trace changes by ±Tr X F, with F = U_μν − U_μν⁻¹ carried to the link's tail.
+    """With F = U_μν − U_μν⁻¹ at the near corner, a link that leaves it adds ±Tr F dU U⁻¹.
 
-    The terms are ordered by link, so that the gradient is a short sum and scatters no matrices.
+    A link that enters the far corner adds ±Tr F U⁻¹ dU, with F taken there. The terms are ordered
+    by link, so that the gradient is a short sum and scatters no matrices.
     """
     (links,), (change,), sides = primals, tangents, lattice._sides
-    loop = _loops(lattice, links, inverses := group_inverse(links))
-    strength = loop - (inverse := group_inverse(loop))
-    turn, count = jnp.swapaxes(change @ inverses, -1, -2), len(loop)
+    out, back = _halves(lattice, links, inverses := group_inverse(links))
 
-    def slope(pair: np.ndarray, strengths: Array, rows: np.ndarray) -> Array:
-        """Through a pair of sides, the first forwards. Their F are these `rows` of `strengths`."""
+    def slope(pair: np.ndarray, loop: Array, turn: Array) -> Array:
+        """Through a pair of sides, of which the first runs forwards."""
+        strength, turn = loop - group_inverse(loop), jnp.swapaxes(turn, -1, -2)
         order = np.argsort(pair.ravel(), kind="stable").reshape(len(links), -1).T
-        terms = jnp.concatenate([(turn * looked_up(strengths, rows[k])).sum((1, 2)) for k in order])
-        forwards, backwards = np.argsort(order.ravel()).reshape(2, count)
+        strengths = [looked_up(strength, k % len(loop)) for k in order]
+        terms = jnp.concatenate([(turn * each).sum((1, 2)) for each in strengths])
+        forwards, backwards = np.argsort(order.ravel()).reshape(2, -1)
         return looked_up(terms, forwards) - looked_up(terms, backwards)
 
-    near, far, twice = sides[[0, 2]], sides[[1, 3]], np.tile(np.arange(count), 2)
-    carried = looked_up(inverses, near.ravel()) @ looked_up(strength, twice)
-    carried = carried @ looked_up(links, near.ravel())
-    total = slope(near, strength, twice) + slope(far, carried, np.arange(2 * count))
-    return trace(loop) + trace(inverse), total
+    near = slope(sides[[0, 2]], loop := out @ back, change @ inverses)
+    return _both_traces(loop), near + slope(sides[[1, 3]], back @ out, inverses @ change)

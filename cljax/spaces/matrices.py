@@ -38,18 +38,19 @@ def determinant_and_inverse(matrices: Array) -> _Both:
     A pivot of exactly 0 counts as a tiny one, which keeps the determinant's derivative right.
     """
     n, dtype = matrices.shape[-1], matrices.dtype
-    rows, tiny = lax.broadcasted_iota(np.int32, (n, 1), 0), float(np.finfo(dtype).tiny) ** (1 / 3)
+    rows = lax.broadcasted_iota(np.finfo(dtype).dtype, (n, 1), 0)  # one type vectorises better
+    tiny = float(np.finfo(dtype).tiny) ** (1 / 3)
     identity = jnp.broadcast_to(jnp.eye(n, dtype=dtype), matrices.shape)
     work, determinant = jnp.concatenate([matrices, identity], axis=-1), jnp.ones((), dtype)
     for k in range(n):  # each turn uses up the first column
         sizes = jnp.where(rows >= k, jnp.abs(work[..., :1].real) + jnp.abs(work[..., :1].imag), -1)
-        largest = sizes.max(axis=-2, keepdims=True)
-        best = jnp.where(sizes == largest, rows, k).max(axis=-2, keepdims=True)
-        row = jnp.where(rows == best, work, 0).sum(axis=-2, keepdims=True)
+        largest = (sizes := barrier(sizes)).max(axis=-2, keepdims=True)
+        best = barrier(jnp.where(sizes == largest, rows, k).max(axis=-2, keepdims=True))
+        row = barrier((rows == best).astype(rows.dtype)).astype(dtype).mT @ work
         pivot = jnp.where(largest == 0, tiny, row[..., :1])
         determinant *= jnp.where(best == k, pivot, -pivot)
         swapped, row = jnp.where(rows == best, work[..., k : k + 1, :], work), row[..., 1:] / pivot
-        work = _stored(jnp.where(rows == k, row, swapped[..., 1:] - swapped[..., :1] * row))
+        work = barrier(jnp.where(rows == k, row, swapped[..., 1:] - swapped[..., :1] * row))
     return determinant[..., 0, 0], work
 
 
@@ -62,20 +63,22 @@ def _(primals: tuple[Array], tangents: tuple[Array]) -> tuple[_Both, _Both]:
 
 @jax.custom_jvp
 def group_inverse(links: Array) -> Array:
-    """U⁻¹, for the shape (..., n, n). Up to n = 3 by Cayley and Hamilton, which suits SU(n)."""
-    n, first = links.shape[-1], trace(links)[..., None, None]
+    """U⁻¹, for the shape (..., n, n). Up to n = 3 by cofactors, which suits SU(n)."""
+    n = links.shape[-1]
     if n not in (2, 3):
         return determinant_and_inverse(links)[1]
-    identity = np.eye(n, dtype=links.dtype)
+    elements, (row, column) = links.reshape(-1, n * n), np.indices((n, n), np.int32).reshape(2, -1)
+
+    def beyond(j: int, k: int) -> Array:
+        """Of the transposed matrix, the elements that many rows and columns further on."""
+        places = (column + j) % n * n + (row + k) % n
+        return elements.at[:, places].get(mode="promise_in_bounds").reshape(links.shape)
+
     if n == 2:
-        adjugate = first * identity - links
+        adjugate = beyond(1, 1) * np.array([[1, -1], [-1, 1]], links.dtype)
     else:
-        square = links @ links
-        adjugate = (
-            square - first * links + (first**2 - trace(square)[..., None, None]) / 2 * identity
-        )
-    determinant = jnp.einsum("...k,...k->...", links[..., 0, :], adjugate[..., 0])
-    return adjugate * (1 / determinant)[..., None, None]
+        adjugate = beyond(1, 1) * beyond(2, 2) - beyond(1, 2) * beyond(2, 1)
+    return adjugate * (1 / jnp.linalg.det(links))[..., None, None]
 
 
 @group_inverse.defjvp
@@ -85,18 +88,13 @@ def _(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
 
 
 def trace(matrices: Array) -> Array:
-    return trace_of_product(matrices, jnp.eye(matrices.shape[-1], dtype=matrices.dtype))
+    return trace_of_product(matrices, np.eye(matrices.shape[-1], dtype=matrices.dtype))
 
 
-def trace_of_product(left: Array, right: Array) -> Array:
+def trace_of_product(left: Array, right: Array | np.ndarray) -> Array:
     return jnp.einsum("...jk,...kj->...", left, right)
 
 
 def looked_up(array: Array, indices: np.ndarray) -> Array:
     """Rows, for indices that need no checking."""
     return array.at[indices.astype(np.int32)].get(mode="promise_in_bounds")
-
-
-def _stored(array: Array) -> Array:
-    """XLA would otherwise compute it anew in each of its users."""
-    return lax.complex(*barrier((array.real, array.imag)))

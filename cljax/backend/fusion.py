@@ -1,6 +1,7 @@
 """Hints to XLA, which code for one walker can give without knowing its device."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -67,6 +68,18 @@ def hoisted(body: Callable[..., Tree], *example: Any) -> Callable[..., Tree]:
 
     Left inside a loop, each function of a parameter would be a kernel at every turn.
     """
-    closed, shapes = jax.make_jaxpr(body, return_shape=True)(*example)
-    rest, structure = jaxprs.partly_evaluated(closed), jax.tree.structure(shapes)
-    return lambda *arguments: jax.tree.unflatten(structure, rest(*jax.tree.leaves(arguments)))
+    prepare, rest = staged(lambda _, *arguments: body(*arguments), (), *example)
+    return functools.partial(rest, prepare(()), ())
+
+
+def staged(
+    body: Callable[..., Tree], fixed: Any, *example: Any
+) -> tuple[Callable[[Any], Any], Callable[..., Tree]]:
+    """(prepare, rest), such that body(fixed, *others) is rest(prepare(fixed), fixed, *others)."""
+    closed, shapes = jax.make_jaxpr(body, return_shape=True)(fixed, *example)
+    first, second = jaxprs.staged(closed, len(jax.tree.leaves(fixed)))
+    structure = jax.tree.structure(shapes)
+    return (
+        lambda fixed: first(*jax.tree.leaves(fixed)),
+        lambda *arguments: jax.tree.unflatten(structure, second(*jax.tree.leaves(arguments))),
+    )

@@ -25,16 +25,14 @@ def _nested(jaxpr: Any) -> Iterator[Any]:
             yield from _nested(inner)
 
 
-def equations(closed: ClosedJaxpr) -> Iterator[JaxprEqn]:
-    return (equation for jaxpr in _nested(closed) for equation in jaxpr.eqns)
-
-
-def equations_outside(jaxpr: Any, is_opaque: Callable[[JaxprEqn], bool]) -> Iterator[JaxprEqn]:
+def equations(
+    jaxpr: Any, is_opaque: Callable[[JaxprEqn], bool] = lambda _: False
+) -> Iterator[JaxprEqn]:
     """All but the opaque ones, and those nested in them."""
     for equation in itertools.filterfalse(is_opaque, jaxpr.eqns):
         yield equation
         for inner in filter(_is_jaxpr, jax.tree.leaves(dict(equation.params))):
-            yield from equations_outside(inner, is_opaque)
+            yield from equations(inner, is_opaque)
 
 
 def primitives(closed: ClosedJaxpr) -> set[str]:
@@ -85,27 +83,38 @@ def evaluated(closed: ClosedJaxpr, *arguments: Any) -> list[Array]:
     return jax.core.eval_jaxpr(closed.jaxpr, closed.consts, *jax.tree.leaves(arguments))
 
 
-def partly_evaluated(closed: ClosedJaxpr) -> Callable[..., list[Array]]:
-    """Evaluate the equations that need no argument, and return the others as a function.
+def staged(closed: ClosedJaxpr, fixed: int) -> tuple[Replacement, Replacement]:
+    """Two functions. The first takes the first `fixed` arguments, and does what needs no others.
 
-    One that makes an array larger stays: to repeat it is cheaper than to read its result.
+    The second takes its results and then all arguments. An equation that makes an array larger is
+    left to it: to repeat that is cheaper than to read its result.
     """
-    known: dict[Any, Any] = dict(zip(closed.jaxpr.constvars, closed.consts, strict=True))
-    others = []
-    for equation in closed.jaxpr.eqns:
+    jaxpr, early, late = closed.jaxpr, [], []
+    given = dict(zip(jaxpr.constvars, closed.consts, strict=True))
+    known = {*given, *jaxpr.invars[:fixed]}
+    for equation in jaxpr.eqns:
         is_known = all(isinstance(var, Literal) or var in known for var in equation.invars)
         if is_known and not equation.effects and _size(equation.outvars) <= _size(equation.invars):
-            _evaluate(equation, known)
+            early.append(equation)
+            known.update(equation.outvars)
         else:
-            others.append(equation)
+            late.append(equation)
+    wanted = {*map(id, jaxpr.outvars), *(id(var) for equation in late for var in equation.invars)}
+    handed = [var for equation in early for var in equation.outvars if id(var) in wanted]
 
-    def rest(*arguments: Array) -> list[Array]:
-        values = known | dict(zip(closed.jaxpr.invars, arguments, strict=True))
-        for equation in others:
-            _evaluate(equation, values)
-        return _read(closed.jaxpr.outvars, values)
+    def stage(inputs: Sequence[Any], equations: list[JaxprEqn], outputs: Any) -> Replacement:
+        def run(*arguments: Array) -> list[Array]:
+            values = given | dict(zip(inputs, arguments, strict=True))
+            for equation in equations:
+                _evaluate(equation, values)
+            return _read(outputs, values)
 
-    return rest
+        return run
+
+    return (
+        stage(jaxpr.invars[:fixed], early, handed),
+        stage([*handed, *jaxpr.invars], late, jaxpr.outvars),
+    )
 
 
 def _size(variables: Sequence[Any]) -> int:

@@ -20,58 +20,74 @@ from cljax.records.traits import Frame
 from cljax.samplers.sampler import Info, Walker, Weight
 
 
-class Running(NamedTuple):
-    """The weight at the last sample, and the totals of the accumulators that are not costly."""
+class State(NamedTuple):
+    """A block in the middle of a segment.
 
+    Attributes:
+        weight: At the last sample.
+        frequent, marking, costly: The totals of the accumulators, by how often they add to them.
+    """
+
+    moving: Moving
     weight: Weight
-    totals: list[Any]
+    frequent: list[Any]
+    marking: list[Any]
+    costly: list[Any]
 
 
 class Meter:
-    """Its samples follow the `burst` of a given number. One that is not due counts for nothing."""
+    """`measure`, `mark` and `check` follow the `burst` of that number.
+
+    A sample that is not due counts for nothing.
+    """
 
     def __init__(self, program: Program, seat: Seat, order: Order) -> None:
         self.program, self.sampler, self.seat, self.order = program, program.sampler, seat, order
-        self.stepper = Stepper(program, seat, order)
-        self.frequent = [each for each in program.accumulators if not each.is_costly]
-        self.costly = [each for each in program.accumulators if each.is_costly]
+        self.stepper, every = Stepper(program, seat, order), program.accumulators
+        self.marking = [each for each in every if each.is_marking]
+        self.costly = [each for each in every if each.is_costly]
+        self.frequent = [each for each in every if not (each.is_marking or each.is_costly)]
 
-    def zeros(self) -> tuple[Running, list[Any]]:
-        """With the totals of the costly accumulators."""
+    def begin(self, walker: Walker) -> State:
         size, weight = self.program.block, walker_shapes(self.sampler).weight
         weight = jax.tree.map(lambda a: jnp.zeros((*a.shape, size), a.dtype), weight)
-        totals = [each.zeros(size) for each in self.frequent]
-        return Running(weight, totals), [each.zeros(size) for each in self.costly]
+        groups = self.frequent, self.marking, self.costly
+        totals = ([each.zeros(size) for each in group] for group in groups)
+        return State((walker, self.stepper.no_info), weight, *totals)
 
-    def measure(self, burst: Array, moving: Moving, running: Running) -> tuple[Moving, Running]:
-        """At the end of an interval."""
-        (walker, info), length = moving, self.order.interval
+    def measure(self, burst: Array, state: State) -> State:
+        walker, info = state.moving
         weight = over_walkers(partial(self.sampler.weight, at=self.stepper.at))(walker)
-        is_due = self.order.ends_a_stretch(burst, self.sampler.burst, length)
+        is_due = self.order.due_after(burst, self.sampler.burst).sample
         z = over_walkers(partial(self._marked_if_lost, is_due))(walker.z, weight)
-        totals: dict[Accumulator, Any] = {}
-        sample = self._sample(burst, length, walker.z, self._alive(z), weight, info, totals)
-        for each, before in zip(self.frequent, running.totals, strict=True):
-            totals[each] = each.add(before, sample)
-        return (walker._replace(z=z), self.stepper.no_info), Running(weight, list(totals.values()))
-
-    def check(self, burst: Array, z: Array, weight: Weight, costly: list[Any]) -> list[Any]:
-        """At the end of a round."""
-        length = self.order.interval * ROUND
-        sample = self._sample(burst, length, z, self._alive(z), weight, Info(), {})
-        return [each.add(total, sample) for each, total in zip(self.costly, costly, strict=True)]
-
-    def report(self, walker: Walker, running: Running, costly: list[Any]) -> Report:
-        totals = dict(zip(self.frequent + self.costly, running.totals + costly, strict=True))
-        z, force, steps = walker.z, running.weight.force, self.order.steps
-        last = self._sample(
-            steps, self.order.interval, z, self._alive(z), running.weight, Info(), totals
+        sample = self._sample(burst, is_due, 1, walker.z, self._alive(z), weight, info)
+        return state._replace(
+            moving=(walker._replace(z=z), self.stepper.no_info),
+            weight=weight,
+            frequent=_added(self.frequent, state.frequent, sample),
         )
+
+    def mark(self, burst: Array, state: State) -> State:
+        sample = self._again(burst, False, state)
+        return state._replace(marking=_added(self.marking, state.marking, sample))
+
+    def check(self, burst: Array, state: State) -> State:
+        is_due = self.order.due_after(burst, self.sampler.burst).check
+        sample = self._again(burst, is_due, state, ROUND)
+        return state._replace(costly=_added(self.costly, state.costly, sample))
+
+    def finish(self, state: State) -> tuple[Walker, Report]:
+        walker, force = state.moving[0], state.weight.force
+        last, every = (
+            self._again(np.int32(0), False, state),
+            self.frequent + self.marking + self.costly,
+        )
+        totals = dict(zip(every, state.frequent + state.marking + state.costly, strict=True))
         sums = [each.finish(totals[each], last).arrays() for each in self.program.accumulators]
         diffusion = over_walkers(lambda force: force.diffusion)(force)
-        glimpse = Glimpse(z, force.drift, diffusion, walker.memory)
+        glimpse = Glimpse(walker.z, force.drift, diffusion, walker.memory)
         glimpse = jax.tree.map(lambda array: array[..., : self.program.glimpse], glimpse)
-        return Report(sums, last.alive.sum(), glimpse)
+        return walker, Report(sums, last.alive.sum(), glimpse)
 
     def _marked_if_lost(self, is_due: Array, z: Array, weight: Weight) -> Array:
         """NaN for a walker whose drift overflowed: it would stand still at a step of zero."""
@@ -83,21 +99,28 @@ class Meter:
         finite = over_walkers(lambda z: jnp.isfinite(jnp.sum(z.real + z.imag)))(z)
         return finite & (jnp.arange(self.program.block) < self.seat.size)
 
+    def _again(self, burst: Any, is_due: Any, state: State, intervals: int = 1) -> Sample:
+        """At the places of the last sample, and with its totals."""
+        z, totals = state.moving[0].z, dict(zip(self.frequent, state.frequent, strict=True))
+        return self._sample(
+            burst, is_due, intervals, z, self._alive(z), state.weight, Info(), totals
+        )
+
     def _sample(
         self,
-        burst: Array,
-        length: Array,
+        burst: Any,
+        is_due: Any,
+        intervals: int,
         z: Array,
         alive: Array,
         weight: Weight,
         info: Info,
-        totals: Mapping[Accumulator, Any],
+        totals: Mapping[Accumulator, Any] = {},
     ) -> Sample:
-        """The one that ends a stretch of `length` steps."""
-        order, index = self.order, lax.div(burst * self.sampler.burst, length)
-        is_due = order.ends_a_stretch(burst, self.sampler.burst, length)
+        """One that stands for that many `intervals`, or for what is left of the segment."""
+        order, shape = self.order, self.sampler.model.space.tangent_shape
+        index = lax.div(burst * self.sampler.burst, length := intervals * order.interval)
         span = jnp.where(is_due, jnp.minimum(order.steps - index * length, length), 0)
-        shape = self.sampler.model.space.tangent_shape
         return Sample(
             sampler=self.sampler,
             z=z,
@@ -114,3 +137,7 @@ class Meter:
             totals=totals,
             signs=partial(noise.random_signs, order.key, self.seat.first, len(alive), shape=shape),
         )
+
+
+def _added(accumulators: list[Accumulator], totals: list[Any], sample: Sample) -> list[Any]:
+    return [each.add(total, sample) for each, total in zip(accumulators, totals, strict=True)]

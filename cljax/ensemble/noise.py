@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array, lax
 
 from cljax.arithmetic.elementary import small_sincos
+from cljax.backend.fusion import computed_once
 from cljax.common.inputs import Params, scalar
 from cljax.errors import InputError
 
@@ -96,19 +97,31 @@ def box_muller(a: Array, b: Array) -> Array:
     )
 
 
-def random_words(key: Array, walkers: Array, draw: Array, shape: tuple[int, ...]) -> Any:
-    """Two arrays of shape (*shape, walkers). The counter is (walker, draw · size + element)."""
-    size = math.prod(shape)
-    elements = jnp.arange(size, dtype=np.uint32).reshape(*shape, 1)
-    return threefry(key, *jnp.broadcast_arrays(walkers, draw.astype(np.uint32) * size + elements))
+def random_words(key: Array, first: Array, walkers: int, draw: Array, size: int) -> Any:
+    """Two flat arrays, by element and then by walker, from walker number `first` on.
+
+    The counter is (walker, draw · size + element). Flat, even few walkers fill a vector.
+    """
+    place, count = jnp.arange(size * walkers, dtype=np.uint32), np.uint32(walkers)
+    element = draw.astype(np.uint32) * size + lax.div(place, count)
+    return threefry(key, first + lax.rem(place, count), element)
 
 
-def normal_pairs(key: Array, walkers: Array, draw: Array, shape: tuple[int, ...]) -> Array:
+def normal_pairs(
+    key: Array, first: Array, walkers: int, draw: Array, shape: tuple[int, ...]
+) -> Array:
     """Complex64 of shape (*shape, walkers), whose parts are independent standard normals."""
-    return box_muller(*random_words(key, walkers, draw, shape))
+    words = random_words(key, first, walkers, draw, math.prod(shape))
+    # A CPU overlaps the turns of two short loops better than those of a long one. Only a complex
+    # number lets one loop give two words.
+    both = computed_once(lax.complex(*(word.view(np.float32) for word in words)))
+    normals = box_muller(both.real.view(np.uint32), both.imag.view(np.uint32))
+    return computed_once(normals).reshape(*shape, walkers)
 
 
-def random_signs(key: Array, walkers: Array, draw: Array, shape: tuple[int, ...]) -> list[Array]:
+def random_signs(
+    key: Array, first: Array, walkers: int, draw: Array, shape: tuple[int, ...]
+) -> list[Array]:
     """Two arrays of ±1 with shape (*shape, walkers), independent of the normals."""
-    words = random_words(~key, walkers, draw, shape)
-    return [1 - 2 * (word >> 31).astype(np.float32) for word in words]
+    words = random_words(~key, first, walkers, draw, math.prod(shape))
+    return [1 - 2 * (word >> 31).astype(np.float32).reshape(*shape, walkers) for word in words]

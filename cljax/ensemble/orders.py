@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from jax import Array
 
+from cljax.ensemble.accumulators.accumulator import ROUND
 from cljax.samplers.sampler import Conditions, Stage
 
 
@@ -22,6 +23,14 @@ class Seat(NamedTuple):
     size: Array
 
 
+class Due(NamedTuple):
+    """Whether an interval ends, a bin of the history, and a round that is to be checked."""
+
+    sample: Any
+    mark: Any
+    check: Any
+
+
 class Order(NamedTuple):
     """What one block is to do in a segment.
 
@@ -29,7 +38,7 @@ class Order(NamedTuple):
         checking: Costly accumulators run too.
         stage: Before the first step. Each adds `pace` to its progress.
         interval: The steps between two samples: the sampler's `burst` times a power of two.
-        stride: The intervals between two marks of the history, or 0.
+        stride: The intervals between two marks of the history: a power of two, or 0.
         skipped: The intervals of this key's noise that earlier segments have used.
     """
 
@@ -42,10 +51,18 @@ class Order(NamedTuple):
     stride: Array
     skipped: Array
 
-    def ends_a_stretch(self, burst: Any, length: int, every: Any) -> Any:
-        """Whether a sample is due after that `burst` of `length` steps, one in `every` steps."""
+    def due_after(self, burst: Any, length: int) -> Due:
+        """After the `burst` of that number, and of `length` steps. This works on the host too."""
         end = (burst + 1) * length
-        return (end - length < self.steps) & ((end & (every - 1) == 0) | (end >= self.steps))
+        is_running, is_last = end - length < self.steps, end >= self.steps
+        since_mark = (end + self.skipped * self.interval) & (self.stride * self.interval - 1)
+        return Due(
+            sample=is_running & (is_last | (end & (self.interval - 1) == 0)),
+            mark=~is_last & (self.stride > 0) & (since_mark == 0),
+            check=is_running
+            & (is_last | (end & (self.interval * ROUND - 1) == 0))
+            & (self.checking > 0),
+        )
 
 
 class Glimpse(NamedTuple):

@@ -14,7 +14,7 @@ import numpy as np
 
 from cljax.ensemble import hosts
 from cljax.ensemble.devices import Devices
-from cljax.ensemble.loop import Glimpse, Report
+from cljax.ensemble.orders import Glimpse, Report
 from cljax.ensemble.slabs import Block, Ensemble, Segment, Slab, begin_compiling, slab_bytes
 from cljax.records.checkpoint import Pieces
 from cljax.records.sums import Totals

@@ -8,7 +8,7 @@ from cljax.ensemble.accumulators.accumulator import LONGEST_SEGMENT, ROUND, Accu
 from cljax.ensemble.devices import Devices
 from cljax.samplers.sampler import Sampler
 
-_CPU_BLOCK, _CPU_CALL = 2**13, 2**12  # components: a block stays in cache, and a call is short
+_CPU_BLOCK, _CPU_CALL = 2**14, 2**12  # components: a block stays in cache, and a call is short
 _GPU_CALL = 2**24  # components; more would keep a signal waiting
 _BYTES_IN_FLIGHT = 4096  # for each component of a call: noise, totals and room for a second call
 _FEWEST_COMPONENTS = 128  # XLA compiles smaller loops in a way that cannot take our barriers
@@ -35,8 +35,7 @@ class Program:
         if self.platform == "cpu":
             cost = self.sampler.cost
             widest = 4096 if walkers >= _LARGE_RUN and cost == 1 else 1024
-            # At least one vector of walkers, unless they are huge.
-            fitting = min(widest, max(_CPU_BLOCK // load, 8 if size <= 2**16 else 1), piece)
+            fitting = min(widest, max(_CPU_BLOCK // load, _lanes(size, walkers)), piece)
             block = max(fewest, min(power_of_two(fitting), 2 * power_of_two(walkers - 1)))
             rows = min(_CPU_CALL // (block * load * cost), piece // block, 256)
             return replace(self, block=block, rows=max(1, rows))
@@ -58,26 +57,32 @@ class Program:
         return max(16, min(1024, 2**14 // self.sampler.model.space.components))
 
     @property
-    def fused_steps(self) -> int:
-        """How many steps a GPU takes in one kernel. Those of a field need several kernels each."""
-        is_small = self.sampler.model.space.components == 1 and self.sampler.cost == 1
-        return min(self.sampler.interval, 4 if is_small else 1)
+    def is_fused(self) -> bool:
+        """Whether a GPU takes several steps in one kernel. A field's step needs several kernels."""
+        return self.sampler.model.space.components == 1 and self.sampler.cost == 1
 
     @property
     def first_epoch(self) -> int:
         """In steps: at least one round."""
-        return max(32, self.sampler.interval * ROUND)
+        return max(32, self.sampler.burst * ROUND)
 
     @property
     def longest_segment(self) -> int:
         """Steps between reports to the host. Short enough to answer Ctrl-C at once."""
-        steps = power_of_two(2**19 // self.sampler.model.space.components // self.sampler.cost)
+        steps = power_of_two(2**21 // self.sampler.model.space.components // self.sampler.cost)
         return min(LONGEST_SEGMENT, max(self.first_epoch, steps))
 
 
 def power_of_two(limit: int) -> int:
     """The largest power of two that is at most `limit`, and at least 1."""
     return 1 << max(0, limit.bit_length() - 1)
+
+
+def _lanes(components: int, walkers: int) -> int:
+    """The walkers in a block of large fields. Too few for a vector are better spread over cores."""
+    if components > 2**16 or walkers < 8:
+        return 1
+    return 16 if walkers >= 128 else 8
 
 
 def _evenly(count: int, most: int) -> int:

@@ -17,48 +17,38 @@ from jax import Array
 
 from cljax.backend import fusion
 from cljax.backend.compiler import Compilation
-from cljax.ensemble.accumulators.accumulator import ROUND
-from cljax.ensemble.meter import Meter, Running
+from cljax.ensemble.meter import Meter, State
 from cljax.ensemble.orders import Order, Report, Seat
 from cljax.ensemble.program import Program
-from cljax.ensemble.stepping import Moving
 from cljax.samplers.sampler import Walker
 
-
-class _State(NamedTuple):
-    """Each leg gets its memory, and updates it in place. `burst` is the last one taken."""
-
-    burst: Array
-    moving: Moving
-    running: Running
-    costly: list[Any]
+_Baton = tuple[Array, State]  # with the number of the last burst
 
 
-def _begin(meter: Meter, walker: Walker) -> _State:
-    moving = jax.tree.map(jnp.copy, walker), meter.stepper.no_info  # a signal may want them back
-    return _State(jnp.array(-1, np.int32), moving, *meter.zeros())
+def _begin(meter: Meter, walker: Walker) -> _Baton:
+    """The walkers are copied, since a signal may call the segment off."""
+    return jnp.array(-1, np.int32), meter.begin(jax.tree.map(jnp.copy, walker))
 
 
-def _advance(meter: Meter, state: _State) -> _State:
-    burst, advance = state.burst + 1, meter.stepper.bursts(state.moving[0])
-    return state._replace(burst=burst, moving=advance(burst, state.moving))
+def _advance(meter: Meter, baton: _Baton) -> _Baton:
+    burst, state = baton[0] + 1, baton[1]
+    return burst, state._replace(moving=meter.stepper.bursts(state.moving[0])(burst, state.moving))
 
 
-def _measure(meter: Meter, state: _State) -> _State:
-    moving, running = meter.measure(state.burst, state.moving, state.running)
-    return state._replace(moving=moving, running=running)
+_REPEATED: dict[str, Callable[[Meter, _Baton], _Baton]] = {
+    "advance": _advance,
+    "measure": lambda meter, baton: (baton[0], meter.measure(*baton)),
+    "mark": lambda meter, baton: (baton[0], meter.mark(*baton)),
+    "check": lambda meter, baton: (baton[0], meter.check(*baton)),
+}
 
 
-def _check(meter: Meter, state: _State) -> _State:
-    z, weight = state.moving[0].z, state.running.weight
-    return state._replace(costly=meter.check(state.burst, z, weight, state.costly))
-
-
-def _finish(meter: Meter, state: _State) -> tuple[Walker, Report]:
-    return state.moving[0], meter.report(state.moving[0], state.running, state.costly)
-
-
-_REPEATED = {"advance": _advance, "measure": _measure, "check": _check}
+def schedule(program: Program, orders: Order) -> Iterator[str]:
+    """The legs between a segment's ends, where any block needs them. `orders` are on the host."""
+    length = program.sampler.burst
+    bursts = np.arange(-(-int(orders.steps.max()) // length))
+    for due in np.any(orders.due_after(bursts[:, None], length), axis=-1).T:
+        yield from itertools.compress(_REPEATED, (True, *due))
 
 
 class Leg(NamedTuple):
@@ -76,28 +66,28 @@ def legs(program: Program, walkers: Walker, *fixed: Any) -> dict[str, Leg]:
     a kernel in every call.
     """
 
-    def on_blocks(leg: Callable[[Meter, Any], Any], fixed: Any, state: Any) -> Any:
+    def on_blocks(leg: Callable[[Meter, Any], Any], fixed: Any, given: Any) -> Any:
         with fusion.tracing_for("gpu"):
-            return jax.vmap(lambda place, own: leg(Meter(program, *place), own))(fixed, state)
+            return jax.vmap(lambda place, own: leg(Meter(program, *place), own))(fixed, given)
 
-    state = jax.eval_shape(partial(on_blocks, _begin), fixed, walkers)
-    stages = {k: fusion.staged(partial(on_blocks, f), fixed, state) for k, f in _REPEATED.items()}
-
-    def begin(fixed: Any, walkers: Walker) -> Any:
-        return _packed(prepare(fixed)), on_blocks(_begin, fixed, walkers)
+    baton = jax.eval_shape(partial(on_blocks, _begin), fixed, walkers)
+    stages = {k: fusion.staged(partial(on_blocks, f), fixed, baton) for k, f in _REPEATED.items()}
 
     def prepare(fixed: Any) -> dict[str, Any]:
         return {name: first(fixed) for name, (first, _) in stages.items()}
 
-    def repeated(name: str, packed: dict[str, Array], fixed: Any, state: _State) -> Any:
-        return stages[name][1](_unpacked(packed, prepared)[name], fixed, state)
+    def begin(fixed: Any, walkers: Walker) -> tuple[dict[str, Array], _Baton]:
+        return _packed(prepare(fixed)), on_blocks(_begin, fixed, walkers)
+
+    def repeated(name: str, packed: dict[str, Array], fixed: Any, baton: _Baton) -> Any:
+        return stages[name][1](_unpacked(packed, prepared)[name], fixed, baton)
 
     prepared = jax.eval_shape(prepare, fixed)
-    example = jax.eval_shape(_packed, prepared), fixed, state
+    example = jax.eval_shape(_packed, prepared), fixed, baton
     return {
         "begin": Leg(begin, (fixed, walkers)),
         **{name: Leg(partial(repeated, name), example, donated=(2,)) for name in stages},
-        "finish": Leg(partial(on_blocks, _finish), (fixed, state)),
+        "finish": Leg(partial(on_blocks, lambda meter, own: meter.finish(own[1])), (fixed, baton)),
     }
 
 
@@ -119,16 +109,6 @@ def _unpacked(packed: dict[str, Array], shapes: Any) -> Any:
     return jax.tree.map(take, shapes)
 
 
-def schedule(program: Program, orders: Order) -> Iterator[str]:
-    """The legs between a segment's ends, where any block needs them. `orders` are on the host."""
-    length = program.sampler.burst
-    bursts = np.arange(-(-int(orders.steps.max()) // length))[:, None]
-    measures = orders.ends_a_stretch(bursts, length, orders.interval)
-    checks = orders.ends_a_stretch(bursts, length, orders.interval * ROUND) & (orders.checking > 0)
-    for is_measured, is_checked in zip(measures.any(axis=1), checks.any(axis=1), strict=True):
-        yield from itertools.compress(_REPEATED, (True, is_measured, is_checked))
-
-
 class Relay:
     """Stands in for a `Compilation` of `loop.run_blocks`, with arguments like `example`."""
 
@@ -148,9 +128,9 @@ class Relay:
 
         def run(walkers: Walker, seats: Seat, orders: Order) -> Any:
             fixed = jax.device_put((seats, orders), self._device)
-            prepared, state = compiled["begin"](fixed, walkers)
+            prepared, baton = compiled["begin"](fixed, walkers)
             for name in schedule(self._program, orders):
-                state = compiled[name](prepared, fixed, state)
-            return compiled["finish"](fixed, state)
+                baton = compiled[name](prepared, fixed, baton)
+            return compiled["finish"](fixed, baton)
 
         return run

@@ -11,8 +11,10 @@ import numpy as np
 
 from cljax.backend.compiler import Compilation, compile_for
 from cljax.ensemble import noise
-from cljax.ensemble.loop import Order, Report, Seat, run_blocks, start_blocks
+from cljax.ensemble.loop import run_blocks, start_blocks
+from cljax.ensemble.orders import Order, Report, Seat
 from cljax.ensemble.program import Program
+from cljax.ensemble.relay import Relay
 from cljax.ensemble.shapes import walker_shapes
 from cljax.ensemble.snapshots import snapshot_blocks
 from cljax.records.traits import Frame
@@ -37,13 +39,17 @@ class Ensemble:
 
 
 class Segment(NamedTuple):
-    """A stretch of steps for all of an ensemble's walkers. See `Order` for the fields."""
+    """A stretch of steps for all of an ensemble's walkers. See `Order` for the fields.
+
+    Without an `interval`, a sample follows every burst.
+    """
 
     seed: int
     steps: int
     checking: bool
     stage: Stage = Stage()
     pace: float = 0.0
+    interval: int | None = None
     stride: int = 0
     skipped: int = 0
 
@@ -73,7 +79,8 @@ class Slab:
     def __init__(self, blocks: Sequence[Block], device: jax.Device, is_resident: bool) -> None:
         self.blocks, self.device, self.is_resident = blocks, device, is_resident
         self.program = blocks[0].ensemble.program
-        self._start, self._run = (each.result() for each in compilations(self.program, device))
+        start, run = compilations(self.program, device)
+        self._start, self._run = start.result(), run.result()
         self._seats = self._stacked([_seat(block) for block in blocks])
         self.walkers = Walker(None)  # type: ignore[arg-type]
 
@@ -97,8 +104,9 @@ class Slab:
 
     def run(self, segments: Mapping[Ensemble, Segment]) -> tuple[Walker, Report]:
         """The walkers after these segments, which do not yet replace `walkers`, and the report."""
-        orders = [_order(segments.get(block.ensemble, _IDLE)) for block in self.blocks]
-        walkers, report = self._run(self.walkers, self._seats, self._stacked(orders, _order(_IDLE)))
+        own = [segments.get(block.ensemble, _IDLE) for block in self.blocks]
+        orders = orders_for(self.program, own + [_IDLE] * (self.program.rows - len(own)))
+        walkers, report = self._run(self.walkers, self._seats, orders)
         return walkers if self.is_resident else _on_host(walkers), _on_host(report)
 
     def fetch(self, row: int) -> list[np.ndarray]:
@@ -108,13 +116,13 @@ class Slab:
 
     def snapshot(self, row: int, stage: Stage) -> dict[str, np.ndarray]:
         """Of one block, with the walkers along the first axis."""
-        orders = self._stacked([_order(_IDLE._replace(stage=stage))])
+        orders = orders_for(self.program, [_IDLE._replace(stage=stage)] * self.program.rows)
         arrays = _snapshots(self.program, self.device)(self.walkers, self._seats, orders)
         size = self.blocks[row].size
         return {name: np.moveaxis(a[row], -1, 0)[:size] for name, a in _on_host(arrays).items()}
 
-    def _stacked(self, rows: list[Any], spare: Any = None) -> Any:
-        rows = rows + [rows[0] if spare is None else spare] * (self.program.rows - len(rows))
+    def _stacked(self, rows: list[Any]) -> Any:
+        rows = rows + rows[:1] * (self.program.rows - len(rows))
         return jax.tree.map(lambda *leaves: np.array(leaves), *rows)
 
 
@@ -128,20 +136,20 @@ def argument_shapes(program: Program) -> tuple[Walker, Seat, Order]:
     shapes = walker_shapes(program.sampler)
     model = program.sampler.model
     seat = Seat(shapes.at, *_place(Frame.blank(model.space.components, model.column_count), 0, 0))
-    rows = jax.tree.map(
-        lambda a: jax.ShapeDtypeStruct((program.rows, *a.shape), a.dtype), (seat, _order(_IDLE))
-    )
-    return _for_rows(program, shapes.walker), *rows
+    seats = jax.tree.map(lambda a: jax.ShapeDtypeStruct((program.rows, *a.shape), a.dtype), seat)
+    return _for_rows(program, shapes.walker), seats, orders_for(program, [_IDLE] * program.rows)
 
 
 @functools.lru_cache(maxsize=64)
-def compilations(program: Program, device: jax.Device) -> tuple[Compilation, Compilation]:
-    """Of `start_blocks` and `run_blocks`."""
+def compilations(program: Program, device: jax.Device) -> tuple[Compilation, Compilation | Relay]:
+    """Of `start_blocks`, and of a segment."""
     walkers, seats, orders = argument_shapes(program)
     normals = _for_rows(program, walker_shapes(program.sampler).noise)
-    return (
-        Compilation(device, functools.partial(start_blocks, program), walkers.z, normals, seats),
-        Compilation(device, functools.partial(run_blocks, program), walkers, seats, orders),
+    start = Compilation(device, functools.partial(start_blocks, program), walkers.z, normals, seats)
+    if program.platform == "gpu":
+        return start, Relay(device, program, walkers, seats, orders)
+    return start, Compilation(
+        device, functools.partial(run_blocks, program), walkers, seats, orders
     )
 
 
@@ -170,15 +178,16 @@ def _place(frame: Frame, first: int, size: int) -> tuple[Any, Any, Any]:
     return replace(frame, flow=None).arrays(), np.uint32(first), np.int32(size)
 
 
-def _order(segment: Segment) -> Order:
-    seed, steps, checking, stage, pace, *rest = segment
+def orders_for(program: Program, segments: Sequence[Segment]) -> Order:
+    seeds, steps, checking, stages, paces, intervals, *rest = zip(*segments, strict=True)
+    intervals = tuple(each or program.sampler.burst for each in intervals)
     return Order._make(
         [
-            noise.as_key(seed),
-            *map(np.int32, (steps, checking)),
-            Stage(*map(np.float64, stage)),
-            np.float64(pace),
-            *map(np.int32, rest),
+            np.array(list(map(noise.as_key, seeds))),
+            *np.array([steps, checking], np.int32),
+            Stage(*np.array(stages, float).T),
+            np.array(paces, float),
+            *np.array([intervals, *rest], np.int32),
         ]
     )
 

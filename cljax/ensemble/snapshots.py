@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from cljax.arithmetic import over_walkers
-from cljax.ensemble.loop import Order, Seat
+from cljax.ensemble.orders import Order, Seat
 from cljax.samplers.drift import action_and_drift
 from cljax.samplers.sampler import Conditions, Sampler, Walker
 

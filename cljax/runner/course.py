@@ -52,7 +52,8 @@ class Course:
         self.durations = member.t_therm, member.t_measure
         self.nominal_steps = [step_count(duration, member.dt) for duration in self.durations]
         self.clock = Clock(is_annealed=member.heading == 1)
-        self.tally = Tally(member.program.sampler.sampling, member.dt, 0, Totals())
+        sampling = member.program.sampler.sampling._replace(interval=member.interval)
+        self.tally = Tally(sampling, member.dt, 0, Totals())
         standing = plan.checkpoint and plan.checkpoint.standings.get(role)
         if plan.checkpoint and standing:
             self.clock, self.tally = standing.clock, plan.checkpoint.record.ensembles[role]
@@ -93,11 +94,12 @@ class Course:
         skipped, misfit = divmod(now.steps - self._segment_start, self._interval)
         skipped = 0 if misfit else skipped
         seed = subseed(self.ensemble.seed, now.measuring, now.steps - skipped * self._interval)
+        sampled = self._interval, stride, skipped
         if now.measuring:
-            return Segment(seed, steps, self.member.checking, self._stage, 0.0, stride, skipped)
+            return Segment(seed, steps, self.member.checking, self._stage, 0.0, *sampled)
         pace = heading / self.nominal_steps[0]
         progress = now.steps * pace + (0 if heading > 0 else 1 - pace)
-        return Segment(seed, steps, False, Stage(progress), pace, stride)
+        return Segment(seed, steps, False, Stage(progress), pace, *sampled)
 
     @property
     def is_snapshot_due(self) -> bool:
@@ -133,7 +135,7 @@ class Course:
 
     @property
     def _interval(self) -> int:
-        return self.member.program.sampler.interval
+        return self.tally.sampling.interval
 
     def anchor(self, fetch: Callable[[Ensemble], Pieces]) -> Anchor:
         return self._anchor or Anchor(self.clock, self.tally, fetch(self.ensemble))

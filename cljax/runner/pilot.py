@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cljax.ensemble.loop import Glimpse
 from cljax.ensemble.noise import point_seed, subseed
+from cljax.ensemble.orders import Glimpse
 from cljax.ensemble.population import Harvest
 from cljax.ensemble.program import Program
 from cljax.ensemble.slabs import Ensemble, Segment

@@ -11,7 +11,7 @@ import numpy as np
 from cljax.common.inputs import step_count
 from cljax.common.settings import Resolved
 from cljax.ensemble import noise
-from cljax.ensemble.program import Program
+from cljax.ensemble.program import Program, power_of_two
 from cljax.errors import InputError, NumericalError
 from cljax.records.checkpoint import Checkpoint
 from cljax.records.record import (
@@ -40,6 +40,8 @@ RUNAWAY = (
 # The witness's work over the main ensemble's, and the steps that it takes at the least.
 _WITNESS_SHARE, _WITNESS_STEPS = 0.025, 128
 _RESIDENT_STEPS = 64
+_SAMPLE_SPACING, _MOST_THINNING = 0.6, 8  # in inverse stiffnesses, and in bursts
+_MANY_WALKERS = 2**15  # the checks of tails keep at least as many samples as these would give
 _FREE_WORK = 2**24  # drifts times components, which take a fraction of a second
 
 
@@ -57,6 +59,7 @@ class Member(NamedTuple):
         checking: It adds up what the checks need.
         kept: The sums that are of use. None means all.
         snapshots: How many it keeps.
+        thinning: The bursts between two samples.
     """
 
     program: Program
@@ -70,6 +73,11 @@ class Member(NamedTuple):
     checking: bool = True
     kept: tuple[type[Sums], ...] | None = None
     snapshots: int = 0
+    thinning: int = 1
+
+    @property
+    def interval(self) -> int:
+        return self.thinning * self.program.sampler.burst
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +87,7 @@ class Plan:
         start: Positions that the walkers take in turn, if not the sampler's own start.
         far_starts: By role, those of the ensembles that start far and wide.
         checkpoint: What the run goes on from, if it is not new.
+        stiffness: The rate at which the pilot's fastest component relaxed.
     """
 
     point: Point
@@ -86,6 +95,7 @@ class Plan:
     start: np.ndarray | None = None
     far_starts: Mapping[str, np.ndarray] = field(default_factory=dict)
     checkpoint: Checkpoint | None = None
+    stiffness: float = math.inf
 
     def __post_init__(self) -> None:
         try:
@@ -139,6 +149,7 @@ class Plan:
             settings.t_measure,
             self._taking_turns(self.start, settings.dt),
             snapshots=settings.snapshots or 0,
+            thinning=self._thinning(settings.dt),
         )
         has_start = self.start is not None
         if self.checkpoint is not None:
@@ -161,6 +172,7 @@ class Plan:
             dt=dt,
             start=self._taking_turns(self.start, dt),
             checking=False,
+            thinning=self._thinning(dt),
         )
 
     def _witness(self, main: Member, terrain: Terrain) -> Member:
@@ -210,7 +222,13 @@ class Plan:
             t_measure=min(main.t_measure, setup.default_t_measure) / 4,
             start=self._taking_turns(self.far_starts.get(DISPERSED), main.dt),
             kept=(Averages, Landmarks),
+            thinning=1,
         )
+
+    def _thinning(self, dt: float) -> int:
+        """Samples that are much closer than the fastest relaxation add nothing but work."""
+        alike = _SAMPLE_SPACING / (self.stiffness * dt * self.point.request.sampler.burst)
+        return power_of_two(int(min(alike, self.settings.walkers / _MANY_WALKERS, _MOST_THINNING)))
 
     def _conditions(self, dt: float, annealing: Annealing | None = None) -> Conditions:
         limit, kernel = self.setup.constants.drift_limit, self.setup.fitted_kernel

@@ -157,7 +157,8 @@ class _Draft:
         )
         starts = self.request.start, far_start, pilot.line_start if pilot else None
         start = next((each for each in starts if each is not None), None)
-        return Plan(point, setup, start, self._far_starts(), self.checkpoint)
+        stiffness = pilot.survey.stiffness if pilot and pilot.survey else math.inf
+        return Plan(point, setup, start, self._far_starts(), self.checkpoint, stiffness)
 
     @property
     def _with_kernel(self) -> Evaluator:

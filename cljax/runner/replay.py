@@ -31,7 +31,7 @@ class Still(Sampler):
 
     model: TracedModel
     is_complex: bool
-    interval = 2
+    burst = 2
 
     @property
     def sampling(self) -> Sampling:

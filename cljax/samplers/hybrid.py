@@ -72,7 +72,7 @@ class Hybrid(Sampler):
     """
 
     model: TracedModel
-    interval = 2
+    burst = 2
 
     @classmethod
     def from_settings(cls, model: TracedModel, settings: Settings) -> Self:
@@ -85,9 +85,7 @@ class Hybrid(Sampler):
 
     @property
     def sampling(self) -> Sampling:
-        return Sampling(
-            "reweighting", None, is_complex=False, has_phase=True, interval=self.interval
-        )
+        return Sampling("reweighting", None, is_complex=False, has_phase=True, interval=self.burst)
 
     @property
     def noise_shape(self) -> tuple[int, ...]:

@@ -92,11 +92,11 @@ class Sampler(Protocol):
     """A sampler is hashable, and equal ones share compiled code. Subclass this for the defaults.
 
     Attributes:
-        interval: The steps between two samples. It is even, since noise is drawn in pairs.
+        burst: The fewest steps between two samples: a power of two, from 2 up.
     """
 
     model: TracedModel
-    interval: ClassVar[int] = 16
+    burst: ClassVar[int] = 16
 
     def __hash__(self) -> int:
         return id(self)

@@ -49,7 +49,7 @@ def _on_complex_numbers(function: Frozen) -> set[str]:
     harmless = _scaled_parts(function)
     return {
         equation.primitive.name
-        for equation in jaxprs.equations_outside(function.jaxpr, _has_our_rule)
+        for equation in jaxprs.equations(function.jaxpr, _has_our_rule)
         if any(getattr(var.aval, "dtype", None) in _COMPLEX for var in equation.invars)
         and id(equation) not in harmless
         and not (

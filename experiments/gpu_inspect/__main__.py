@@ -10,7 +10,6 @@ import tempfile
 from pathlib import Path
 
 from cljax import models
-from cljax.ensemble.accumulators.accumulator import ROUND
 from experiments.bench.throughput import BOSE, LINK, PAPERS_FOUR
 from experiments.gpu_inspect import ptx
 from experiments.gpu_inspect.compiling import for_h100
@@ -26,21 +25,26 @@ RUNS = {
 
 
 def counted(compiled):
-    program = compiled.program
+    program, legs = compiled.program, compiled.legs.values()
     steps, walkers = program.longest_segment, program.rows * program.block
-    cost = Module(compiled.hlo).cost(rounds=steps // (program.sampler.interval * ROUND))
+    costs = [(leg.calls, Module(leg.hlo).cost()) for leg in legs]
+    kernels = sum(calls * cost.launches.total() for calls, cost in costs)
+    moved = (
+        sum(calls * cost.bytes for calls, cost in costs) / program.sampler.model.space.components
+    )
+    waits = 1 + sum(calls * cost.waits for calls, cost in costs)  # the last is for the report
     counts = {
-        "kernels per 16 steps": cost.launches.total() * 16 / steps,
-        "bytes per component and step": cost.bytes
-        / (walkers * steps * program.sampler.model.space.components),
-        "waits per 1,024 steps": cost.waits * 1024 / steps,
-        "bytes of spilled registers": ptx.spilled_bytes(compiled.dump),
+        "kernels per 16 steps": kernels * 16 / steps,
+        "bytes per component and step": moved / (walkers * steps),
+        "waits per 1,024 steps": waits * 1024 / steps,
+        "atomic adds to one address": compiled.crowding,
+        "bytes of spilled registers": sum(ptx.spilled_bytes(leg.dump) for leg in legs),
     }
-    if program.fused_steps > 1:
-        by_hand = ptx.doubles_per_step_by_hand(compiled.dump)
-        counts["double arithmetic, × CUDA"] = (
-            ptx.doubles_per_step(compiled, cost.launches) / by_hand
-        )
+    if program.is_fused:
+        advance = compiled.legs["advance"]
+        ours = ptx.doubles(advance.dump, Module(advance.hlo).cost().launches)
+        by_hand = ptx.doubles_per_step_by_hand(advance.dump)
+        counts["double arithmetic, × CUDA"] = ours / (walkers * program.sampler.burst) / by_hand
     return {name: round(count, 2) for name, count in counts.items()}
 
 

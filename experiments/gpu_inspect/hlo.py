@@ -49,11 +49,11 @@ class Module:
         }
         self.entry = next(name for is_entry, name, _ in bodies if is_entry)
 
-    def cost(self, rounds):
-        """The outermost loop of unknown length takes `rounds` turns, and any inside it one."""
-        launches, moved, waits = collections.Counter(), 0, 1  # the last wait is for the report
+    def cost(self):
+        """A loop of unknown length counts as one turn."""
+        launches, moved, waits = collections.Counter(), 0, 0
 
-        def visit(name, times, unknown):
+        def visit(name, times):
             nonlocal moved, waits
             body = self.computations[name]
             for each in body.values():
@@ -63,16 +63,16 @@ class Module:
                 elif each.opcode == "conditional":
                     waits += times
                     branches = re.search(r"branch_computations=\{(.*?)\}", each.attributes)[1]
-                    visit(re.findall(r"%([\w.-]+)", branches)[-1], times, 1)
+                    visit(re.findall(r"%([\w.-]+)", branches)[-1], times)
                 elif each.opcode == "while":
                     known = re.search(r'known_trip_count":\{"n":"(\d+)', each.attributes)
-                    turns = int(known[1]) if known else unknown
+                    turns = int(known[1]) if known else 1
                     if not known:  # the host reads the condition at every turn
                         waits += times * (turns + 1)
-                        visit(each.called("condition"), times * (turns + 1), 1)
-                    visit(each.called("body"), times * turns, 1)
+                        visit(each.called("condition"), times * (turns + 1))
+                    visit(each.called("body"), times * turns)
 
-        visit(self.entry, 1, rounds)
+        visit(self.entry, 1)
         return Cost(launches, moved, waits)
 
     def _traffic(self, launch, body):

@@ -16,20 +16,22 @@ def _tool(name, *arguments):
 
 
 def spilled_bytes(dump):
-    reports = (_tool("ptxas", "-v", path, "-o", dump / "cubin") for path in dump.glob("*.ptx"))
+    codes = (path for path in dump.glob("*.ptx") if ".entry" in path.read_text())
+    reports = (_tool("ptxas", "-v", path, "-o", dump / "cubin") for path in codes)
     return sum(int(n) for each in reports for n in re.findall(r"(\d+) bytes spill st", each.stderr))
 
 
-def doubles_per_step(compiled, launches):
-    """Double-precision arithmetic of the kernels that run most often, which take the steps."""
-    sequence = next(compiled.dump.glob("*thunk_sequence.txt")).read_text()
-    codes = [path.read_text() for path in compiled.dump.glob("*.ptx")]
-    program, most, total = compiled.program, max(launches.values()), 0
-    for name in (name.replace(".", "_") for name, times in launches.items() if times == most):
-        code = next((code for code in codes if f".entry {name}(" in code), "")
+def doubles(dump, launches):
+    """Double-precision arithmetic in all threads of these launches, which have no loops."""
+    sequence = next(dump.glob("*thunk_sequence.txt")).read_text()
+    kernels = [part for path in dump.glob("*.ptx") for part in path.read_text().split(".entry ")]
+    total = 0
+    for name, times in launches.items():
+        name = name.replace(".", "_")
+        code = next((code for code in kernels if code.startswith(f"{name}(")), "").split("\n}")[0]
         if sizes := re.search(rf" {name} grid: \[(\d+).*?threads: \[(\d+)", sequence):
-            total += len(_DOUBLE.findall(code)) * int(sizes[1]) * int(sizes[2]) * most
-    return total / (program.rows * program.block * program.longest_segment)
+            total += len(_DOUBLE.findall(code)) * int(sizes[1]) * int(sizes[2]) * times
+    return total
 
 
 def doubles_per_step_by_hand(folder):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import cljax
-from cljax.ensemble import loop, slabs
+from cljax.ensemble import relay, slabs
 from cljax.ensemble.devices import Devices
 from cljax.ensemble.population import Population
 from cljax.runner import programs
@@ -44,10 +44,9 @@ def test_it_lowers_for_cuda(model, params, options, as_on_a_gpu, x64):
     as_on_a_gpu()
     point = Point(Request.checked(model, params, 1, options), params)
     program = Programs(point.request, point.probe()).main
-    function = jax.jit(functools.partial(loop.run_blocks, program))
-    exported = jax.export.export(function, platforms=["cuda"])(*slabs.argument_shapes(program))
-    assert exported.platforms == ("cuda",)
-    assert "stablehlo.while" in exported.mlir_module()
+    for leg in relay.legs(program, *slabs.argument_shapes(program)).values():
+        exported = jax.export.export(jax.jit(leg.function), platforms=["cuda"])(*leg.example)
+        assert exported.platforms == ("cuda",)
 
 
 def test_it_gives_the_numbers_of_the_cpu_loop(as_on_a_gpu):
@@ -82,8 +81,8 @@ class InstantDevice:
         self.bytes_to_host = 0
 
     def compiled(self, program, device):
-        shapes = slabs.argument_shapes(program)
-        walkers, report = jax.eval_shape(functools.partial(loop.run_blocks, program), *shapes)
+        finish = relay.legs(program, *slabs.argument_shapes(program))["finish"]
+        walkers, report = jax.eval_shape(finish.function, *finish.example)
         report = jax.tree.map(lambda a: np.ones(a.shape, a.dtype), report)
 
         def run(state, seats, orders):

@@ -6,6 +6,8 @@ from jax.extend.random import threefry_2x32
 from scipy import stats
 
 import cljax
+from cljax.backend import fusion
+from cljax.backend.compiler import compile_for
 from cljax.ensemble import noise
 from tests.support import assert_agrees
 
@@ -17,13 +19,25 @@ def test_the_generator_is_jaxs_threefry():
 
 
 def test_normals_are_normal_and_uncorrelated():
-    draw = jax.jit(
-        lambda n: noise.normal_pairs(noise.as_key(7), jnp.arange(2**15, dtype=np.uint32), n, (4,))
-    )
+    draw = jax.jit(lambda n: noise.normal_pairs(noise.as_key(7), np.uint32(0), 2**15, n, (4,)))
     pairs = np.concatenate([draw(0), draw(1)])
     rows = np.concatenate([pairs.real, pairs.imag, np.roll(pairs.real, 1, axis=1)[:1]])
     assert stats.kstest(rows[:-1].ravel(), "norm").pvalue > 1e-3
     assert np.abs(np.corrcoef(rows) - np.eye(len(rows))).max() < 4.5 / 2**7.5
+
+
+def test_words_pass_through_floats_unchanged():
+    """One in 128 has the bits of a NaN or of a number too small to be normal."""
+    key, first, draw = noise.as_key(7), np.uint32(5), np.int32(3)
+
+    def normals(key):
+        with fusion.tracing_for("cpu"):
+            return noise.normal_pairs(key, first, 2**12, draw, (64,))
+
+    walkers, elements = np.meshgrid(5 + np.arange(2**12), 3 * 64 + np.arange(64))
+    words = noise.threefry(key, *(jnp.array(each, np.uint32) for each in (walkers, elements)))
+    found = compile_for(jax.devices()[0], normals, key)(key)
+    np.testing.assert_allclose(found, noise.box_muller(*words), rtol=2e-6)
 
 
 def test_extreme_words_give_finite_normals():

@@ -29,7 +29,7 @@ ENTRY %main (d: f64[100]) -> f64[100] {
 
 
 def test_loops_multiply_and_only_those_of_unknown_length_wait():
-    launches, moved, waits = Module(TEXT).cost(rounds=3)
-    assert launches == {"small": 12, "whole": 12}
-    assert moved == 12 * (2 * 16 + 2 * 800)
-    assert waits == 4 + 1
+    launches, moved, waits = Module(TEXT).cost()
+    assert launches == {"small": 4, "whole": 4}
+    assert moved == 4 * (2 * 16 + 2 * 800)
+    assert waits == 2

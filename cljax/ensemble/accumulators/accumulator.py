@@ -3,9 +3,10 @@
 import functools
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Protocol, Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -27,10 +28,11 @@ class Sample:
     Attributes:
         info: Summed over the steps since the last sample.
         span: The number of steps that the sample stands for.
+        interval: The steps between two samples, as a float.
         first: The index of the block's first walker in its ensemble, a multiple of its length.
         number: Counts the samples of a segment.
         stride: The intervals between two marks of the history. 0 if the ensemble keeps none.
-        totals: Those of the accumulators that have had their turn.
+        totals: At a mark and at the end, those of the accumulators that sample every interval.
         signs: For each number, two other arrays of ±1 in the space's tangent shape.
     """
 
@@ -40,6 +42,7 @@ class Sample:
     info: Info
     alive: Array
     span: Array
+    interval: Array
     first: Array
     at: Conditions
     frame: Frame
@@ -77,6 +80,13 @@ class Sample:
         usual, unit = (jnp.asarray(a)[:, None] for a in (self.frame.usual_x, self.frame.unit_x))
         return computed_once((x - usual) * computed_once(1 / unit))
 
+    def of_first(self, walkers: int) -> Self:
+        """With at most that many walkers. Its `totals` and `signs` stay those of all."""
+        z, weight, info, alive = jax.tree.map(
+            lambda array: array[..., :walkers], (self.z, self.weight, self.info, self.alive)
+        )
+        return replace(self, z=z, weight=weight, info=info, alive=alive)
+
     def by_batch(self, values: Array) -> Array:
         """Sums over the living walkers, from the shape (..., walkers) to (batches, ...)."""
         padding = [(0, 0)] * (values.ndim - 1) + [(0, -len(self.alive) % BATCHES)]
@@ -107,11 +117,13 @@ class Accumulator(Protocol):
         kind: What `finish` returns.
         is_check: Only the main ensemble needs it.
         is_costly: It takes a sample once a round, and not in every interval. Implies `is_check`.
+        is_marking: It takes a sample only at the marks of the history, after the others.
     """
 
     kind: ClassVar[type[Sums]]
     is_check: ClassVar[bool] = False
     is_costly: ClassVar[bool] = False
+    is_marking: ClassVar[bool] = False
 
     def zeros(self, walkers: int) -> Any:
         """A pytree of running totals, for a block of that many walkers. By default, none."""

@@ -7,7 +7,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from cljax.backend.fusion import is_for_gpu
 from cljax.ensemble.accumulators.accumulator import LONGEST_SEGMENT, Accumulator, Sample
 from cljax.ensemble.accumulators.averages import AverageAccumulator, WalkerSums
 from cljax.records.history import PATHS, most_marks
@@ -18,29 +17,22 @@ _ENOUGH_WALKERS = 4096  # for an autocorrelation time to a few percent
 
 @dataclass(frozen=True)
 class MarkAccumulator(Accumulator):
-    kind = Marks
+    kind, is_marking = Marks, True
     averages: AverageAccumulator
-    interval: int
+    burst: int
 
     @property
     def _summands(self) -> int:
         return 1 + self.averages.model.column_count
 
     def zeros(self, walkers: int) -> Array:
-        slots = most_marks(LONGEST_SEGMENT // self.interval)
+        slots = most_marks(LONGEST_SEGMENT // self.burst)
         return jnp.zeros((slots + 1, self._summands * (1 + PATHS) + PATHS), complex)
 
     def add(self, marks: Array, sample: Sample) -> Array:
-        stride = jnp.maximum(sample.stride, 1)
-
-        def marked(_: Array | None, marks: Array) -> Array:
-            slot = lax.div(sample.number, stride)
-            return lax.dynamic_update_index_in_dim(marks, self._mark(sample), slot, 0)
-
-        if is_for_gpu():  # a branch would wait for the host, so each mark overwrites the last
-            return marked(None, marks)
-        is_due = (sample.stride > 0) & (lax.rem(sample.number + 1, stride) == 0)
-        return lax.fori_loop(np.int32(0), is_due.astype(np.int32), marked, marks)
+        """A sample that is not due lands in the next mark's slot, and is overwritten."""
+        slot = lax.div(sample.number, jnp.maximum(sample.stride, 1))
+        return lax.dynamic_update_index_in_dim(marks, self._mark(sample), slot, 0)
 
     def finish(self, marks: Array, last: Sample) -> Marks:
         is_own = (last.first == 0) | (np.arange(marks.shape[1]) < self._summands)
@@ -76,10 +68,12 @@ class FluctuationAccumulator(Accumulator):
         return jnp.zeros(())
 
     def add(self, samples: Array, sample: Sample) -> Array:
-        return samples + sample.span / sample.sampler.interval
+        return samples + sample.span / sample.interval
 
     def finish(self, samples: Array, last: Sample) -> Fluctuations:
+        last = last.of_first(_ENOUGH_WALKERS)
         counts = last.alive & (last.indices < _ENOUGH_WALKERS)
+        totals = jax.tree.map(lambda a: a[..., :_ENOUGH_WALKERS], last.totals[self.averages])
 
         def moments(sums: WalkerSums) -> Array:
             rows = jnp.where(counts, sums.rows[1:], 0)
@@ -87,9 +81,9 @@ class FluctuationAccumulator(Accumulator):
             return jnp.stack(jnp.broadcast_arrays(squares[1:], overlaps[1:], squares[0]))
 
         def both() -> Array:
-            whole_sample = replace(last, span=jnp.array(last.sampler.interval, float))
+            whole_sample = replace(last, span=last.interval)
             single = self.averages.add(self.averages.zeros(len(counts)), whole_sample)
-            return jnp.stack([moments(last.totals[self.averages]), moments(single)])
+            return jnp.stack([moments(totals), moments(single)])
 
         is_due = (last.stride > 0) & (last.first < _ENOUGH_WALKERS)
         nothing = jnp.zeros((2, 3, self.averages.model.column_count), complex)
@@ -99,5 +93,5 @@ class FluctuationAccumulator(Accumulator):
         )
 
 
-def history_accumulators(averages: AverageAccumulator, interval: int) -> tuple[Accumulator, ...]:
-    return MarkAccumulator(averages, interval), FluctuationAccumulator(averages)
+def history_accumulators(averages: AverageAccumulator, burst: int) -> tuple[Accumulator, ...]:
+    return MarkAccumulator(averages, burst), FluctuationAccumulator(averages)

@@ -36,7 +36,7 @@ class _TailAccumulator(Accumulator):
     def _squares(self, sample: Sample) -> Array: ...
 
     def _weights(self, sample: Sample) -> Array:
-        return sample.living_time / (sample.sampler.interval * ROUND)
+        return sample.living_time * computed_once(1 / (sample.interval * ROUND))
 
     @property
     def _bins(self) -> Bins:

@@ -27,6 +27,10 @@ def against_closed_form(factory, params, names, **options):
         yield *row, solution[name].method, seconds
 
 
+def real_pull(found, value, error):
+    return abs(found.mean.real - value) / (found.err_re**2 + error**2) ** 0.5
+
+
 def su2():
     for beta in (4 + 0.4j, 2 + 1j):
         params = SU2 | {"beta": beta}
@@ -43,7 +47,7 @@ def xy():
     for beta, references in XY.items():
         solution, seconds = solved(models.xy, {"beta": beta, "mu": 0.3}, ["action", "density"])
         for (name, found), (value, error) in zip(solution.items(), references, strict=True):
-            pull = abs(found.mean.real - value) / (found.err_re**2 + error**2) ** 0.5
+            pull = real_pull(found, value, error)
             cells = found.text, value, f"{pull:.1f}", found.verdict, found.method, seconds
             yield f"{solution.title}: {name}", *cells
 
@@ -57,8 +61,7 @@ def heavy_dense():
         for verb, options in [(cljax.run, {"t_therm": 5, "t_measure": 15}), (cljax.reweight, {})]
     )
     for name, found in langevin.items():
-        pull = abs(found.mean.real - exact[name].mean.real)
-        pull /= (found.err_re**2 + exact[name].err_re ** 2) ** 0.5
+        pull = real_pull(found, exact[name].mean.real, exact[name].err_re)
         cells = found.text, f"`reweight`: {exact[name].text}", f"{pull:.1f}", found.verdict
         yield f"{langevin.title}: {name}", *cells, "langevin", ""
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from cljax.analysis.estimate import Estimate
 
@@ -19,9 +20,7 @@ class Fit(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        from scipy.special import chdtrc  # reading a result need not wait for SciPy
-
-        return float(chdtrc(self.dof, self.chi2)) if self.dof else np.nan
+        return float(scipy.special.chdtrc(self.dof, self.chi2)) if self.dof else np.nan
 
 
 def fit_power(dts: Sequence[float], estimates: Sequence[Estimate], order: float) -> Fit:

@@ -18,9 +18,8 @@ from cljax.records.record import WITNESS, Record, Tally
 _SUSPECT, _REFUTED, _GLARING = 3.7, 5, 8  # standard errors; the last holds for a shaky one too
 # What these checks find is not shown to shift a value that a sharp witness confirms.
 _INDIRECT = ("seam", "holomorphy", "boundary_term", "dyson")
-_SAME_CYCLE = (
-    8  # the coarsest error of a bias, in the estimate's, that vouches for a complex kernel
-)
+# The coarsest error of a bias, in the estimate's, that vouches for a complex kernel.
+_SAME_CYCLE = 8
 _BOUND = " It agrees with exact sampling to"
 
 

@@ -1,5 +1,6 @@
 """The first thing that the command runs. It imports nothing slow, so no signal finds it unready."""
 
+import gc
 import os
 import signal
 
@@ -18,6 +19,7 @@ def stop(*_: object) -> None:
 def main() -> None:
     for number in _SIGNALS:
         signal.signal(number, stop)
+    gc.set_threshold(50_000)  # imports and tracing make many objects, and hardly any garbage
     from cljax.cli import main, streams
 
     streams.prepare()
@@ -26,3 +28,4 @@ def main() -> None:
     finally:  # the work is done, and Python would drop our handlers as it shuts down
         for number in _SIGNALS:
             signal.signal(number, signal.SIG_IGN)
+        gc.freeze()  # nor need it search them all on its way out

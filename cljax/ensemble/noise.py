@@ -124,4 +124,5 @@ def random_signs(
 ) -> list[Array]:
     """Two arrays of ±1 with shape (*shape, walkers), independent of the normals."""
     words = random_words(~key, first, walkers, draw, math.prod(shape))
-    return [1 - 2 * (word >> 31).astype(np.float32).reshape(*shape, walkers) for word in words]
+    signs = [computed_once(1 - 2 * (word >> 31).astype(np.float32)) for word in words]
+    return [each.reshape(*shape, walkers) for each in signs]

@@ -6,9 +6,10 @@ from typing import Self
 
 from cljax.ensemble.accumulators.accumulator import LONGEST_SEGMENT, ROUND, Accumulator
 from cljax.ensemble.devices import Devices
+from cljax.records.sums import Landmarks
 from cljax.samplers.sampler import Sampler
 
-_CPU_BLOCK, _CPU_CALL = 2**14, 2**12  # components: a block stays in cache, and a call is short
+_CPU_BLOCK, _CPU_CALL = 2**13, 2**12  # components: a block stays in cache, and a call is short
 _GPU_CALL = 2**24  # components; more would keep a signal waiting
 _BYTES_IN_FLIGHT = 4096  # for each component of a call: noise, totals and room for a second call
 _FEWEST_COMPONENTS = 128  # XLA compiles smaller loops in a way that cannot take our barriers
@@ -48,7 +49,8 @@ class Program:
         return replace(self, block=block, rows=_evenly(ensembles, max(1, most // block)))
 
     def without_checks(self) -> Self:
-        needed = tuple(each for each in self.accumulators if not each.is_check)
+        """But for the landmarks, by which other ensembles are compared with it."""
+        needed = tuple(a for a in self.accumulators if not a.is_check or a.kind is Landmarks)
         return replace(self, accumulators=needed)
 
     @property

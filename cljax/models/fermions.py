@@ -5,8 +5,8 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax import Array
-from scipy.special import eval_genlaguerre, ive
 
 from cljax.common.inputs import MAX_COMPONENTS, Params, whole_number
 from cljax.errors import InputError
@@ -32,7 +32,8 @@ def thirring(sites: int = 8) -> Model:
         return jnp.sinh(n * jnp.arcsinh(p["m"])) / jnp.sqrt(1 + p["m"] ** 2) / determinant(z, p)
 
     def exact(p: Params) -> dict[str, Any]:
-        hopping, mass = (ive(1, p["beta"]) / ive(0, p["beta"])) ** n, n * np.arcsinh(p["m"])
+        i0, i1 = scipy.special.ive([0, 1], p["beta"])
+        hopping, mass = (i1 / i0) ** n, n * np.arcsinh(p["m"])
         partition = hopping * np.cosh(n * p["mu"]) + np.cosh(mass)
         return {
             "density": hopping * np.sinh(n * p["mu"]) / partition,
@@ -76,7 +77,9 @@ def random_matrix(size: int = 4) -> Model:
         """Z ∝ Σₖ (−Nμ²)ᵏ / k! · L_(N−k)(−Nm²), with the Laguerre polynomials L."""
         m, mu, degrees = p["m"], p["mu"], np.arange(n, -1, -1)
         powers = np.cumprod([1, *(-n * mu**2 / np.arange(1, n + 1))])
-        values, slopes = (eval_genlaguerre(degrees[: n + 1 - k] - k, k, -n * m**2) for k in (0, 1))
+        values, slopes = (
+            scipy.special.eval_genlaguerre(degrees[: n + 1 - k] - k, k, -n * m**2) for k in (0, 1)
+        )
         if not abs(partition := powers @ values) > 1e-8 * np.abs(powers * values).max():
             return {}  # rounding would show
         return {

@@ -4,8 +4,8 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax import Array
-from scipy.special import ive
 
 from cljax.common.inputs import MAX_COMPONENTS, Params, whole_number
 from cljax.models.su3 import determinants, traces, weyl_averages
@@ -22,7 +22,8 @@ def yang_mills(colours: int = 3, size: int = 4, dimensions: int = 4) -> Model:
         if (colours, dimensions) != (2, 2) or not p["beta"]:
             return {}
         beta, n = p["beta"], np.arange(1, 40 + 2 * int(abs(p["beta"])))
-        terms, slopes = ive(n, beta), ive(n + 1, beta) + ive(n, beta) * (n - 1) / beta
+        terms, above = scipy.special.ive([n, n + 1], beta)
+        slopes = above + terms * (n - 1) / beta
         powers = (terms / np.abs(terms).max()) ** (lattice.volume - 1)
         return {"plaquette": powers @ slopes / (powers @ terms)}
 

@@ -1,9 +1,9 @@
 """Models of one variable on the real line."""
 
+import math
 from typing import Any
 
 import jax.numpy as jnp
-from scipy.special import gamma
 
 from cljax.common.inputs import Params
 from cljax.theory.model import Function, Model
@@ -36,7 +36,7 @@ def quartic() -> Model:
         if p["sigma"] != 0 or lam == 0:
             return {}
         # For Re λ ≤ 0 these are the continuation from positive λ.
-        return {"z2": 2 * gamma(0.75) / gamma(0.25) / lam**0.5, "z4": 1 / lam}
+        return {"z2": 2 * math.gamma(0.75) / math.gamma(0.25) / lam**0.5, "z4": 1 / lam}
 
     return Model(
         lambda z, p: p["sigma"] * z**2 / 2 + p["lam"] * z**4 / 4,

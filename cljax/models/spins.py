@@ -5,8 +5,8 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax import Array
-from scipy.special import ive
 
 from cljax.common.inputs import Params, whole_number
 from cljax.spaces.lattice import Lattice
@@ -30,7 +30,9 @@ def xy(size: int = 4, dimensions: int = 3) -> Model:
             return {}
         beta, most = p["beta"], 30 + int(abs(p["beta"]) * math.exp(abs(p["mu"])))
         n = np.arange(-most, most + 1)
-        terms, below, above = (ive(n + k, beta) * np.exp(n * p["mu"]) for k in (0, -1, 1))
+        terms, below, above = (
+            scipy.special.ive(n + k, beta) * np.exp(n * p["mu"]) for k in (0, -1, 1)
+        )
         powers = (terms / np.abs(terms).max()) ** (lattice.volume - 1)
         return {
             "action": -beta * powers @ (below + above) / 2 / (powers @ terms),

@@ -5,8 +5,8 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax import Array
-from scipy.special import ive, jv
 
 from cljax.common.inputs import Params
 from cljax.errors import NumericalError
@@ -49,7 +49,7 @@ def u1_link() -> Model:
 def _u1_link_exact(p: Params) -> dict[str, Any]:
     beta, kappa, mu = (complex(p[name]) for name in ("beta", "kappa", "mu"))
     # Every term is scaled by exp(−|Re β| − |Re μ|), which cancels and keeps it in range.
-    i0, i1, i2 = ive([0, 1, 2], beta)
+    i0, i1, i2 = scipy.special.ive([0, 1, 2], beta)
     one, up, down = np.exp(np.array([0, mu, -mu]) - abs(mu.real))
     cosh, sinh = (up + down) / 2, (up - down) / 2
     partition = i0 * one + kappa * i1 * cosh
@@ -70,7 +70,8 @@ def cosine() -> Model:
     """S = iβ cos z, where boundary terms spoil the method."""
 
     def exact(p: Params) -> dict[str, Any]:
-        return dict.fromkeys(_loops(), -1j * jv(1, p["beta"]) / jv(0, p["beta"]))
+        j0, j1 = scipy.special.jv([0, 1], p["beta"])
+        return dict.fromkeys(_loops(), -1j * j1 / j0)
 
     return Model(
         lambda z, p: 1j * p["beta"] * jnp.cos(z),

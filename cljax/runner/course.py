@@ -19,15 +19,15 @@ from cljax.records.record import MAIN, Tally
 from cljax.records.snapshots import Snapshot
 from cljax.records.sums import Averages, Fluctuations, Importance, Marks, Steps, Sums, Totals
 from cljax.runner import marks
-from cljax.runner.plan import RUNAWAY, Plan, no_answer
+from cljax.runner.plan import FEWEST_EFFECTIVE, RUNAWAY, Plan, no_answer
 from cljax.runner.point import as_origin
 from cljax.runner.snapshots import snapshot_steps
 from cljax.samplers.sampler import Stage
 from cljax.storage.spool import Spool
 
-# Annealing weights apply if they are worth this many walkers, and this share of all. Otherwise
-# the walkers count alike, which is right if they mix, and that is then checked.
-_FEWEST_EFFECTIVE, _LEAST_SHARE = 24, 0.05
+# Annealing weights apply if they are worth enough walkers, and this share of all. Otherwise the
+# walkers count alike, which is right if they mix, and that is then checked.
+_LEAST_SHARE = 0.05
 
 
 class Anchor(NamedTuple):
@@ -230,5 +230,5 @@ class Course:
 
 @np.errstate(all="ignore")
 def _log_norm(weights: Importance) -> float | None:
-    is_even = weights.effective_share >= max(_LEAST_SHARE, _FEWEST_EFFECTIVE / weights.weighed)
+    is_even = weights.effective_share >= max(_LEAST_SHARE, FEWEST_EFFECTIVE / weights.weighed)
     return float(weights.log_total - np.log(weights.weighed)) if is_even else None

@@ -16,7 +16,6 @@ from cljax.ensemble.population import Harvest
 from cljax.ensemble.program import Program
 from cljax.ensemble.slabs import Ensemble, Segment
 from cljax.records.constants import CONSTANTS
-from cljax.records.kernel import FittedKernel
 from cljax.records.sums import Averages, Steps
 from cljax.runner.flights import ensemble_of
 from cljax.runner.point import Point
@@ -25,7 +24,7 @@ from cljax.spaces.scatter import variances
 LARGEST_STEP = 1e30
 
 _FIRST_STEP, _STEPS, _ROUNDS = 0.01, 128, 40
-_STEP_TIMES_STIFFNESS = 0.15
+STEP_TIMES_STIFFNESS = 0.15
 _LONGEST_RELAXATION = 50  # in units of 1/λ; this bounds the cost of a default run
 _FAR = 30  # widths of the ensemble; thermalisation would not get that far under step control
 
@@ -53,7 +52,7 @@ class Survey(NamedTuple):
 
 def step_for(survey: Survey) -> float:
     """A step that is stable, and far too coarse to measure with."""
-    return _STEP_TIMES_STIFFNESS / survey.stiffness
+    return STEP_TIMES_STIFFNESS / survey.stiffness
 
 
 def _is_travelling(pushes: np.ndarray) -> bool:
@@ -64,9 +63,8 @@ def _is_travelling(pushes: np.ndarray) -> bool:
 class Pilot:
     """Adapts its step to the stiffness that it finds, until that settles."""
 
-    def __init__(self, point: Point, program: Program, kernel: FittedKernel | None = None) -> None:
+    def __init__(self, point: Point, program: Program) -> None:
         self.point, self.program, self.space = point, program, point.request.reference.space
-        self.kernel = kernel
         self.walkers = point.request.pilot_walkers
         self.first_survey: Survey | None = None
         self.survey: Survey | None = None
@@ -125,7 +123,7 @@ class Pilot:
 
     def next_round(self) -> tuple[Ensemble, Segment]:
         seed = subseed(self._seed, self._rounds)
-        at = self.point.conditions(self._dt, self._drift_limit, kernel=self.kernel)
+        at = self.point.conditions(self._dt, self._drift_limit)
         ensemble = ensemble_of(self.point, self.program, seed, at, self._positions)
         return ensemble, Segment(seed, min(_STEPS, self.program.longest_segment), checking=False)
 
@@ -168,8 +166,8 @@ class Pilot:
         if is_expanding or _is_travelling(pushes):
             # Then the drift's variance says how far apart walkers are, and not how stiff S is.
             stiffness = math.sqrt(stiffness / relaxation)
-        if self.kernel is not None:
-            relaxation = float(self.kernel.kernel_relaxation)
+        if self.point.kernel is not None:
+            relaxation = float(self.point.kernel.kernel_relaxation)
         relaxation = min(relaxation, _LONGEST_RELAXATION / stiffness)
         return Survey(points, stiffness, relaxation, diffusion, pushes, is_expanding)
 

@@ -26,6 +26,7 @@ from cljax.records.record import (
 )
 from cljax.records.sums import Averages, Importance, Landmarks, Sums
 from cljax.records.terrain import Annealing, Terrain
+from cljax.runner.pilot import STEP_TIMES_STIFFNESS
 from cljax.runner.point import Point
 from cljax.runner.programs import Programs
 from cljax.runner.tuning import annealing_steps, broad_start
@@ -40,6 +41,7 @@ RUNAWAY = (
 # The witness's work over the main ensemble's, and the steps that it takes at the least.
 _WITNESS_SHARE, _WITNESS_STEPS = 0.025, 128
 _RESIDENT_STEPS = 64
+FEWEST_EFFECTIVE = 24  # walkers that annealing weights must be worth
 _SAMPLE_SPACING, _MOST_THINNING = 0.6, 8  # in inverse stiffnesses, and in bursts
 _MANY_WALKERS = 2**15  # the checks of tails keep at least as many samples as these would give
 _FREE_WORK = 2**24  # drifts times components, which take a fraction of a second
@@ -130,7 +132,11 @@ class Plan:
         if annealed.heading and RESIDENT in {**self.far_starts, **stored}:
             members |= self._from_wells(annealed)
         if DISPERSED in {**self.far_starts, **stored}:
-            members[DISPERSED] = self._dispersed(main)
+            peer = self._peer(main, members[COMPANION]) if COMPANION in members else main
+            members[DISPERSED] = self._dispersed(peer)
+            if peer is not main:
+                kept = tuple(each.kind for each in peer.program.without_checks().accumulators)
+                members[COMPANION] = peer._replace(checking=True, kept=kept)
         return members
 
     @functools.cached_property
@@ -210,17 +216,27 @@ class Plan:
             snapshots=0,
             kept=(Averages, Landmarks),
         )
+        if annealed.walkers < FEWEST_EFFECTIVE:  # its weights cannot be of use
+            return {RESIDENT: resident}
         # One step of measurement, at the broad start, takes the weights.
         returning = resident._replace(t_therm=annealed.t_therm, t_measure=annealed.dt, heading=-1)
         return {RESIDENT: resident, RETURNING: returning._replace(kept=(Importance,))}
 
-    def _dispersed(self, main: Member) -> Member:
+    def _peer(self, main: Member, companion: Member) -> Member:
+        """Whose step dispersed walkers take: the companion's, unless the strays' was finer."""
+        if self.checkpoint is None:
+            return companion if companion.dt * self.stiffness <= STEP_TIMES_STIFFNESS else main
+        stored = self.checkpoint.record.ensembles.get(DISPERSED)
+        return companion if stored and stored.dt == companion.dt else main
+
+    def _dispersed(self, peer: Member) -> Member:
         setup, walkers = self.setup, self.point.request.dispersed_walkers
-        return main._replace(
+        return peer._replace(
             program=self._programs.small,
             walkers=walkers,
-            t_measure=min(main.t_measure, setup.default_t_measure) / 4,
-            start=self._taking_turns(self.far_starts.get(DISPERSED), main.dt),
+            t_measure=min(peer.t_measure, setup.default_t_measure) / 4,
+            start=self._taking_turns(self.far_starts.get(DISPERSED), peer.dt),
+            checking=True,
             kept=(Averages, Landmarks),
             thinning=1,
         )
@@ -231,8 +247,7 @@ class Plan:
         return power_of_two(int(min(alike, self.settings.walkers / _MANY_WALKERS, _MOST_THINNING)))
 
     def _conditions(self, dt: float, annealing: Annealing | None = None) -> Conditions:
-        limit, kernel = self.setup.constants.drift_limit, self.setup.fitted_kernel
-        return self.point.conditions(dt, limit, annealing, kernel)
+        return self.point.conditions(dt, self.setup.constants.drift_limit, annealing)
 
     def _taking_turns(
         self, start: np.ndarray | None, dt: float

@@ -31,11 +31,9 @@ from cljax.runner.scouts import Scouts
 from cljax.runner.strays import Strays
 from cljax.runner.tuning import annealing_steps, spread_out
 from cljax.theory.consistency import find_jump
-from cljax.theory.evaluation import Evaluator
 from cljax.theory.probes import has_valley, kind_of_kernel
 from cljax.theory.saddles import has_rival
 from cljax.theory.singularities import find_residues
-from cljax.theory.tracing import KERNEL
 
 _LONGEST_ANNEALING, _EXACT_MEASUREMENT = 2048, 192  # in steps
 _ROUND_NUMBERS = np.array([1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6.4, 8])
@@ -62,7 +60,7 @@ def plan(
         InputError: The model cannot be used at all.
     """
     plans: dict[Point, Plan | CljaxError] = {}
-    drafts = []
+    drafts: dict[Point, _Draft] = {}
     progress.announce("compiling")
     for point in points:
         try:
@@ -70,19 +68,19 @@ def plan(
             if isinstance(stored, Checkpoint) and not stored.record.setup.predates:
                 plans[point] = _resumed(point, stored)
             else:
-                drafts.append(_Draft(point, stored))
+                drafts[point] = _Draft(point, stored)
         except (NumericalError, UnfitDuration) as error:
             plans[point] = error
-    for draft in drafts:
+    for draft in drafts.values():
         draft.programs.wait_for_flights()
     progress.announce("pilot run")
-    fly(flight for draft in drafts for flight in (draft.pilot, draft.scouts))
-    fly(draft.send_strays() for draft in drafts)
-    for draft in drafts:
+    fly(flight for draft in drafts.values() for flight in (draft.pilot, draft.scouts))
+    fly(draft.send_strays() for draft in drafts.values())
+    for point, draft in drafts.items():
         try:
-            plans[draft.point] = draft.finished()
+            plans[point] = draft.finished()
         except (NumericalError, UnfitDuration) as error:
-            plans[draft.point] = error
+            plans[point] = error
     return {point: plans[point] for point in points}
 
 
@@ -104,14 +102,15 @@ def _resumed(point: Point, checkpoint: Checkpoint) -> Plan:
     walkers = checkpoint.standings[MAIN].arrays[0][:, :256].T.astype(complex)
     walkers = walkers[np.isfinite(walkers).all(axis=1)].reshape(-1, *point.evaluate.space.shape)
     jump = setup.jump or _jump(point, [walkers] if len(walkers) else [])
-    return Plan(point, replace(setup, settings=settings, jump=jump), checkpoint=checkpoint)
+    setup = replace(setup, settings=settings, jump=jump)
+    return Plan(replace(point, kernel=setup.fitted_kernel), setup, checkpoint=checkpoint)
 
 
 class _Draft:
     """A point on its way to a plan. A checkpoint that predates some checks gets them here."""
 
     def __init__(self, point: Point, earlier: Checkpoint | Setup | None) -> None:
-        self.point, self.request = point, point.request
+        self.request = point.request
         point.evaluate.begin_compiling()
         Programs(self.request, traits=None).begin_tracing()
         self.traits = point.probe()
@@ -119,10 +118,11 @@ class _Draft:
         self.earlier = earlier.record.setup if isinstance(earlier, Checkpoint) else earlier
         self.programs = programs = Programs(self.request, self.traits)
         programs.begin_compiling()
-        self.kernel = self.earlier.fitted_kernel if self.earlier else None
-        if self.request.has_auto_kernel and self.kernel is None:
-            self.kernel = fitted_kernel(point.evaluate)
-        self.pilot = None if self.request.is_tuned else Pilot(point, programs.small, self.kernel)
+        if self.request.has_auto_kernel:
+            kept = self.earlier.fitted_kernel if self.earlier else None
+            point = replace(point, kernel=kept or fitted_kernel(point.evaluate))
+        self.point = point
+        self.pilot = None if self.request.is_tuned else Pilot(point, programs.small)
         self.scouts = Scouts(point, programs.scouts) if self.request.is_scouted else None
         self.strays: Strays | None = None
 
@@ -137,13 +137,13 @@ class _Draft:
         jump = _jump(point, pilot.haunts) if pilot else None
         settings, default_t_measure = self._settings(jump)
         far_start = pilot.far_start if pilot else None
-        frame = frame_around(point, self._walkers, self._with_kernel)
+        frame = frame_around(point, self._walkers, point.evaluate_with_kernel)
         if self.checkpoint is not None and earlier is not None:
             frame = replace(frame, **earlier.frame.arrays())
         setup = Setup(
             settings=settings,
             default_t_measure=earlier.default_t_measure if earlier else default_t_measure,
-            kernel=kind_of_kernel(self._with_kernel),
+            kernel=kind_of_kernel(point.evaluate_with_kernel),
             jump=jump,
             is_confined=pilot is None or pilot.is_settled or far_start is not None,
             constants=earlier.constants if earlier else CONSTANTS,
@@ -152,22 +152,13 @@ class _Draft:
             is_flat=point.evaluate.space.is_flat,
             terrain=self._terrain(self.scouts, frame) if self.scouts else None,
             contour=self.request.contour,
-            fitted_kernel=self.kernel,
+            fitted_kernel=point.kernel,
             euclidean=euclidean_values(point, plan),
         )
         starts = self.request.start, far_start, pilot.line_start if pilot else None
         start = next((each for each in starts if each is not None), None)
         stiffness = pilot.survey.stiffness if pilot and pilot.survey else math.inf
         return Plan(point, setup, start, self._far_starts(), self.checkpoint, stiffness)
-
-    @property
-    def _with_kernel(self) -> Evaluator:
-        """The model with the kernel that it runs with."""
-        evaluate = self.point.evaluate
-        if self.kernel is None:
-            return evaluate
-        constants = {KERNEL: self.kernel.kernel_factor}
-        return replace(evaluate, model=replace(evaluate.model, constants=constants))
 
     def _far_starts(self) -> dict[str, np.ndarray]:
         scouts, strays, request = self.scouts, self.strays, self.request

@@ -2,7 +2,7 @@
 
 import functools
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import jax
 import numpy as np
@@ -22,13 +22,16 @@ from cljax.samplers.sampler import Conditions
 from cljax.theory.evaluation import Evaluator
 from cljax.theory.identity import identify
 from cljax.theory.probes import check_gauge_invariance, probe
-from cljax.theory.tracing import KERNEL
+from cljax.theory.tracing import KERNEL, TracedModel
 
 
 @dataclass(frozen=True, eq=False)
 class Point:
+    """`kernel` is the one fitted here, in place of the stand-in that the request's models hold."""
+
     request: Request
     params: Params
+    kernel: FittedKernel | None = field(default=None, kw_only=True)
 
     @functools.cached_property
     def seed(self) -> int:
@@ -42,6 +45,10 @@ class Point:
     @property
     def evaluate(self) -> Evaluator:
         return Evaluator(self.request.reference, self.params, self.request.devices.members[0])
+
+    @property
+    def evaluate_with_kernel(self) -> Evaluator:
+        return replace(self.evaluate, model=self._with_kernel(self.request.reference))
 
     @functools.cached_property
     def subject(self) -> Subject:
@@ -91,22 +98,15 @@ class Point:
         return Frame.blank(model.space.components, model.column_count)
 
     def conditions(
-        self,
-        dt: float,
-        drift_limit: float,
-        annealing: Annealing | None = None,
-        kernel: FittedKernel | None = None,
+        self, dt: float, drift_limit: float, annealing: Annealing | None = None
     ) -> Conditions:
-        model = self.request.sampler.model
-        arguments = model.arguments(self.params)
-        if kernel is not None:
-            arguments[KERNEL] = kernel.kernel_factor.astype(model.dtype)
+        model = self._with_kernel(self.request.sampler.model)
         real = np.finfo(model.dtype).dtype
         numbers = np.array([dt, self.request.settings.imaginary_noise, drift_limit], real)
         tuning = (
             {} if annealing is None else {k: a.astype(real) for k, a in annealing.arrays().items()}
         )
-        return Conditions(arguments, *numbers, tuning)  # type: ignore[call-arg]
+        return Conditions(model.arguments(self.params), *numbers, tuning)  # type: ignore[call-arg]
 
     def positions(
         self, start: np.ndarray | None, seed: int, dt: float, indices: np.ndarray
@@ -117,6 +117,11 @@ class Point:
         space = self.request.reference.space
         draw = functools.partial(space.start, spread=dt**0.5)
         return noise.drawn_on_host(seed, indices, space.components, draw)
+
+    def _with_kernel(self, model: TracedModel) -> TracedModel:
+        if self.kernel is None:
+            return model
+        return replace(model, constants={**model.constants, KERNEL: self.kernel.kernel_factor})
 
 
 def as_origin(positions: np.ndarray) -> list[np.ndarray]:

@@ -27,7 +27,7 @@ class Strays:
         self.walkers = self.point.request.dispersed_walkers
         self.points: np.ndarray | None = None
         self.is_over = False
-        self._program, self._kernel = pilot.program, pilot.kernel
+        self._program = pilot.program
         self._seed = subseed(self.point.seed, "strays")
         rng = np.random.default_rng(self._seed)
         offsets, _ = flung(rng, self.walkers, self.space.tangent_shape, 2, 30)
@@ -36,9 +36,7 @@ class Strays:
             self._start[::2] = spread_out(scouts.points, len(self._start[::2]))
 
     def next_round(self) -> tuple[Ensemble, Segment]:
-        at = self.point.conditions(
-            step_for(self.survey), CONSTANTS.drift_limit, kernel=self._kernel
-        )
+        at = self.point.conditions(step_for(self.survey), CONSTANTS.drift_limit)
         ensemble = ensemble_of(self.point, self._program, self._seed, at, self._start)
         return ensemble, Segment(self._seed, _STEPS, checking=False)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax import Array
-from scipy.linalg import expm
 
 from cljax.spaces.matrices import trace, trace_of_product
 
@@ -38,7 +38,7 @@ def traces_with(matrices: Array, generators: np.ndarray) -> Array:
 
 def group_elements(angles: np.ndarray, n: int) -> np.ndarray:
     """exp(i Σₐ θₐ λₐ) on the host, for angles of shape (..., n² − 1)."""
-    return expm(1j * np.tensordot(angles, gell_mann(n), 1))
+    return scipy.linalg.expm(1j * np.tensordot(angles, gell_mann(n), 1))
 
 
 def exponential(element: Array, order: int) -> Array:

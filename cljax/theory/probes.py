@@ -8,7 +8,7 @@ import math
 from typing import Literal
 
 import numpy as np
-from scipy.special import roots_legendre
+import scipy
 
 from cljax.errors import InputError, NumericalError
 from cljax.records.traits import FOURIER_MODES, Traits
@@ -224,4 +224,4 @@ def _fourier_coefficients(evaluate: Evaluator, period: float) -> np.ndarray:
 
 @functools.cache
 def _legendre() -> tuple[np.ndarray, np.ndarray]:
-    return roots_legendre(256)
+    return scipy.special.roots_legendre(256)

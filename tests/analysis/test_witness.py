@@ -114,6 +114,14 @@ def test_wells_mislead_langevin_and_not_reweighting(params, name, exact):
     assert_agrees(found, exact, error_below=0.02)
 
 
+@pytest.mark.parametrize(("params", "is_split"), [(UNEQUAL_WELLS, True), ({"a4": 0.25}, False)])
+def test_dispersed_walkers_at_a_coarse_step_are_compared_with_the_companion(params, is_split):
+    result = line(params, integrator="euler")
+    steps = {role: tally.dt for role, tally in result.record.ensembles.items()}
+    assert steps["dispersed"] == steps["companion"] == 8 * steps["main"]
+    assert ("dispersed" in checks(result["z2"])) == is_split
+
+
 def test_a_well_far_too_shallow_to_matter_is_ignored():
     assert line({"a2": 120, "a3": -76, "a4": 13})["z2"].verdict == "passed"
 

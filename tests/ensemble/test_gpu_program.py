@@ -13,13 +13,18 @@ import cljax
 from cljax.ensemble import relay, slabs
 from cljax.ensemble.devices import Devices
 from cljax.ensemble.population import Population
+from cljax.ensemble.slabs import Segment
+from cljax.records.sums import Averages, Identities, Landmarks, Marks, Steps
 from cljax.runner import programs
+from cljax.runner.course import Course
+from cljax.runner.planning import plan
 from cljax.runner.point import Point
 from cljax.runner.programs import Programs
 from cljax.runner.request import Request
 from tests.support import arrays, assert_same
 
 FIND = Devices.find
+SIGMA = {"sigma": 1 + 1j}
 
 
 @pytest.fixture
@@ -63,6 +68,31 @@ def test_it_gives_the_numbers_of_the_cpu_loop(as_on_a_gpu):
             assert arrays(ours)[name] == pytest.approx(arrays(theirs)[name], rel=1e-5, abs=1e-2)
         counts = (arrays(each)["drift_counts"].cumsum() for each in (ours, theirs))
         np.testing.assert_allclose(*counts, atol=2)  # rounding may move a sample to the next bin
+
+
+def test_blocks_with_unlike_intervals_share_its_calls(as_on_a_gpu, x64):
+    def harvests():
+        point = Point(Request.checked(cljax.models.gaussian(), SIGMA, 1, {"walkers": 256}), SIGMA)
+        one = Course(plan([point], {})[point], "main").ensemble
+        two = [
+            dataclasses.replace(one, program=dataclasses.replace(one.program, rows=2)) for _ in "ab"
+        ]
+        segments = {
+            two[0]: Segment(1, 300, checking=True, interval=64, stride=2),
+            two[1]: Segment(2, 150, checking=True, interval=16, stride=1),
+        }
+        devices = dataclasses.replace(point.request.devices, threads=1)
+        return Population([two], devices).run(segments)
+
+    expected = harvests()
+    as_on_a_gpu()
+    for ours, theirs, steps, marks in zip(harvests(), expected, (300, 150), (2, 9), strict=True):
+        assert ours.sums[Steps].steps == 256 * steps
+        for kind, name in [(Averages, "value"), (Landmarks, "landmarks"), (Identities, "boundary")]:
+            found, wanted = (getattr(each.sums[kind], name) for each in (ours, theirs))
+            np.testing.assert_allclose(found, wanted, 1e-4, 1e-2)
+        found, wanted = (each.sums[Marks].marks[:marks] for each in (ours, theirs))
+        np.testing.assert_allclose(found, wanted, 1e-4, 1e-2)
 
 
 def finished(value):

@@ -9,7 +9,7 @@ from cljax.analysis import averages, epochs, jackknife
 from cljax.analysis.checks.advice import remedies
 from cljax.analysis.checks.check import Check
 from cljax.analysis.estimate import INCONCLUSIVE, Estimate, Finding
-from cljax.records.record import DISPERSED, RESIDENT, RETURNING, WITNESS, Record, Tally
+from cljax.records.record import COMPANION, DISPERSED, RESIDENT, RETURNING, WITNESS, Record, Tally
 from cljax.records.sums import Importance, Landmarks
 
 
@@ -17,13 +17,21 @@ class DispersedStarts(Check):
     reads = (Landmarks,)
 
     def of_run(self, record: Record) -> Iterator[Finding]:
-        if _live_apart(record, record.main, record.ensembles.get(DISPERSED)):
+        if (peer := _peer(record)) and _live_apart(record, peer, record.ensembles[DISPERSED]):
             yield _ended_elsewhere(record)
 
     def of_estimate(self, record: Record, name: str, estimate: Estimate) -> Iterator[Finding]:
-        others, columns = record.ensembles.get(DISPERSED), record.subject.columns(name)
-        if others is not None and _differ(record, estimate, averages.mean(others, columns)):
-            yield _ended_elsewhere(record)
+        if peer := _peer(record):
+            columns = record.subject.columns(name)
+            ours = estimate if peer is record.main else averages.mean(peer, columns)
+            if _differ(record, ours, averages.mean(record.ensembles[DISPERSED], columns)):
+                yield _ended_elsewhere(record)
+
+
+def _peer(record: Record) -> Tally | None:
+    """The ensemble with the dispersed walkers' step. Without a companion nothing passes anyway."""
+    others, companion = (record.ensembles.get(role) for role in (DISPERSED, COMPANION))
+    return others and (record.main if others.dt == record.main.dt else companion)
 
 
 def _live_apart(record: Record, tally: Tally, others: Tally | None) -> bool:
@@ -67,11 +75,11 @@ def misses_a_well(record: Record) -> bool:
     the inverse. In wells that the walkers do reach, log w is about normal, with the mean σ²/2.
     Where the weights are of no use, any second well is too much.
     """
-    if RETURNING not in record.ensembles:
-        return False
     tally = record.ensembles.get(WITNESS, record.main)
     if tally.log_norm is None:
         return _live_apart(record, tally, record.ensembles.get(RESIDENT))
+    if RETURNING not in record.ensembles:
+        return False
     variance = max(0, -math.log(tally.sums[Importance].effective_share))
     largest = -record.ensembles[RETURNING].sums[Importance].log_least - tally.log_norm
     return bool(largest > variance / 2 + 4 * variance**0.5 + 2.5)

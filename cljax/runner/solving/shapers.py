@@ -6,7 +6,7 @@ Hessian is the covariance of D, which makes for Newton steps at any scale of z.
 """
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+import scipy
 
 from cljax.ensemble.noise import subseed
 from cljax.ensemble.population import Harvest
@@ -73,7 +73,7 @@ class Shapers:
             self._improve()
             return
         logs = glimpse.memory.log_weight.astype(float)
-        self.first_log_norm = logsumexp(logs) + tuning.log_volume(
+        self.first_log_norm = scipy.special.logsumexp(logs) + tuning.log_volume(
             self.shapes.space, self._annealing
         )
         if _even_share(logs) > 0.05:
@@ -91,14 +91,16 @@ class Shapers:
             self._calm_rounds = _CALM_ROUNDS
             return
         before = np.where(is_usable, offsets - action, -np.inf)
-        step, is_noise = _newton_step(slopes[is_usable], softmax(before[is_usable]), bends, count)
+        step, is_noise = _newton_step(
+            slopes[is_usable], scipy.special.softmax(before[is_usable]), bends, count
+        )
         # Once only noise is left, shrinking steps average it out.
         self._calm_rounds = self._calm_rounds + 1 if is_noise else 0
         step /= max(1, self._calm_rounds)
         for _ in range(10):
             contour = self.shapes.contour(self.contour, self.theta + step)
             after = np.where(is_usable, offsets - self._action(contour, x)[0], -np.inf)
-            gain = logsumexp(before) - logsumexp(after)
+            gain = scipy.special.logsumexp(before) - scipy.special.logsumexp(after)
             if gain > 0 and _even_share(after[:count]) > 0.4:
                 self.theta, self.contour = self.theta + step, contour
                 self.gain += gain * (not is_noise)
@@ -131,13 +133,13 @@ class Shapers:
 
     def _resample(self, logs: np.ndarray) -> None:
         ticks = (np.arange(len(logs)) + self._rng.random()) / len(logs)
-        chosen = np.searchsorted(np.cumsum(softmax(logs)), ticks)
+        chosen = np.searchsorted(np.cumsum(scipy.special.softmax(logs)), ticks)
         self.x = self.x[np.minimum(chosen, len(logs) - 1)]
 
 
 def _even_share(logs: np.ndarray) -> float:
     """Which part of the walkers their weights are worth."""
-    return float(1 / np.sum(softmax(logs) ** 2) / len(logs))
+    return float(1 / np.sum(scipy.special.softmax(logs) ** 2) / len(logs))
 
 
 def _newton_step(

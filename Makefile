@@ -1,15 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 WALKERS ?= 16384
 
-.PHONY: demo test lint docs bench paper gallery calibration accuracy solving theories gpu-check gpu-inspect
+.PHONY: demo test test-slow lint docs bench paper gallery calibration accuracy solving theories gpu-check gpu-inspect
 
 demo: $(VENV)/installed
 	$(BIN)/cljax solve u1_link beta=1 kappa=0.5 mu=1 --seed 1
 
 test: $(VENV)/installed-test
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/installed-test
+	$(PYTEST) -m slow
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .

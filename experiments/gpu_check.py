@@ -14,10 +14,11 @@ import cljax
 from cljax import models
 from experiments.accuracy import QUARTIC, u1_link
 from experiments.bench import peers
-from experiments.bench.throughput import BARE, LINK, PAPERS_FOUR, best, ours
+from experiments.bench.lattices import WILSON
+from experiments.bench.throughput import BARE, BOSE, LINK, PAPERS_FOUR, best, ours
 from experiments.tables import print_platform, print_table
 
-SECONDS = 240  # no timing starts after this
+SECONDS = 480  # no timing starts after this
 
 
 def comparisons(device):
@@ -88,6 +89,32 @@ def timings(device, powers, deadline):
             )
 
 
+def defaults(device, is_small, deadline):
+    """Whole calls with all checks on. The second call of each is timed."""
+    link, su3 = models.u1_link(), models.yang_mills(size=2 if is_small else 4)
+    walkers, fields, lattices = (2**12, 16, 16) if is_small else (2**22, 2**12, 2**8)
+    four, durations = {"observables": PAPERS_FOUR}, {"t_therm": 1, "t_measure": 2}
+    for label, verb, model, params, options, plain_steps in [
+        ("U(1) link", cljax.run, link, LINK, {"walkers": walkers, **four}, 128),
+        ("`solve` of it, to 10⁻⁶", cljax.solve, link, LINK, {"error": 1e-6, **four}, None),
+        ("Bose gas, 4⁴", cljax.run, models.bose_gas(), BOSE, {"walkers": fields}, 128),
+        ("SU(3) gauge field", cljax.run, su3, WILSON, {"walkers": lattices, **durations}, None),
+    ]:
+        if time.perf_counter() > deadline:
+            yield label, "out of time", "", "", ""
+            continue
+        first, later = (seconds(verb, model, params, device=device, **options) for _ in range(2))
+        rate = later[1].settings.steps / later[0] if verb is cljax.run else np.nan
+        plain = plain_steps and peers.plain_jax(model, params, options["walkers"], plain_steps)()
+        yield label, *(f"{x:.3g}" for x in (first[0], later[0], rate, rate / (plain or np.nan)))
+
+
+def seconds(verb, *arguments, **options):
+    began = time.perf_counter()
+    result = verb(*arguments, key=1, **options)
+    return time.perf_counter() - began, result
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rehearse", action="store_true", help="run on the CPU, at a small size")
@@ -99,9 +126,14 @@ def main():
     print_platform()
     rows = list(comparisons(device))
     print_table(["comparison", "figure", "holds"], rows)
+    deadline += 600 * rehearse
+    print_table(
+        ["with defaults", "first call, s", "later, s", "walker-steps/s", "× plain JAX"],
+        defaults(device, rehearse, deadline - SECONDS / 3),
+    )
     print_table(
         ["walkers", "precision", "cljax, 10⁹/s", "plain JAX", "CUDA", "× plain", "× CUDA"],
-        timings(device, [12] if rehearse else [22, 16, 18, 20, 24], deadline + 600 * rehearse),
+        timings(device, [12] if rehearse else [22, 16, 18, 20, 24], deadline),
     )
     sys.exit(0 if all(holds for *_, holds in rows) else 1)
 

@@ -37,6 +37,7 @@ def run(tmp_path, monkeypatch, capsys):
     [page for page in PAGES if examples(page) and page.stem not in ("README", "tutorial")],
     ids=lambda page: page.name,
 )
+@pytest.mark.slow
 def test_examples_run(page, run):
     printed, _ = run(page)
     assert printed
@@ -59,6 +60,7 @@ def test_the_readme_prints_what_it_shows(run):
     assert np.all(np.abs(np.log2(errors[0] / errors[1])) < 1.1)
 
 
+@pytest.mark.slow
 def test_the_tutorial_finds_what_it_says(run):
     _, names = run(ROOT / "docs" / "tutorial.md")
     assert "dyson" in checks(names["result"]["density"])
@@ -80,6 +82,7 @@ def test_links(page):
 @pytest.mark.parametrize(
     "name", [n for n in cljax.__all__ if "Example:" in getattr(cljax, n).__doc__]
 )
+@pytest.mark.slow
 def test_docstring_examples(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = getattr(cljax, name).__doc__

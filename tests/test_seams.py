@@ -33,6 +33,7 @@ def test_a_toy_sampler_runs_and_resumes(tmp_path):
 
 
 @pytest.mark.parametrize("verb", [cljax.run, cljax.reweight])
+@pytest.mark.slow
 def test_a_toy_space(verb):
     """S = −β cos(θ − iμ), for which ⟨cos θ⟩ = cosh μ I₁/I₀."""
 

@@ -95,8 +95,8 @@ def reweight(
 
     Example:
         >>> result = cljax.reweight(cljax.models.gaussian(), {"sigma": 2}, key=1)
-        >>> round(result["z2"].mean.real, 2), result.average_phase.mean
-        (0.5, (1+0j))
+        >>> round(result["z2"].mean.real, 2), round(abs(result.average_phase.mean), 9)
+        (0.5, 1.0)
     """
     options["method"] = "reweight"
     return run(

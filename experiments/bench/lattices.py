@@ -6,6 +6,7 @@ import multiprocessing
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple
 
 import jax.numpy as jnp
 
@@ -16,7 +17,8 @@ from experiments.bench.throughput import BOSE, best, ours
 from experiments.tables import print_table
 
 WILSON = {"beta": 5.9}
-EULER = {"integrator": "euler", "dt": 0.002, "walkers": 16, "t_therm": 0.5, "t_measure": 1.5}
+EULER = {"integrator": "euler", "walkers": 16}
+TWO_WALKERS = {"walkers": 2, "dt": 0.002, "t_therm": 1, "t_measure": 3}
 
 
 def by_hand():
@@ -36,41 +38,63 @@ def by_hand():
     )
 
 
-def gauge_run(factory, options):
-    """The seconds to the main run's first steps, the rate of a later call, and the peak memory."""
+class GaugeRun(NamedTuple):
+    """
+    Attributes:
+        start: The seconds to the main run's first steps, with compilation.
+        rate: Of a whole later call.
+        stepping: That without its probes, pilot and scouts.
+    """
+
+    start: float
+    rate: float
+    stepping: float
+    megabytes: float
+
+
+def gauge_run(factory, params, options):
     began, marks = time.perf_counter(), []
-    brief = options | {"t_therm": 0, "t_measure": 4 * options["dt"]}
-    cljax.run(factory, WILSON, key=1, progress=lambda _: marks.append(time.perf_counter()), **brief)
+    brief = options | {"dt": 0.002, "t_therm": 0, "t_measure": 0.008}
+    cljax.run(factory, params, key=1, progress=lambda _: marks.append(time.perf_counter()), **brief)
     later = time.perf_counter()
-    steps = cljax.run(factory, WILSON, key=1, **options).settings.steps
-    rate = steps / (time.perf_counter() - later)
-    return marks[0] - began, rate, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    result = cljax.run(factory, params, key=1, **options)
+    rate = result.settings.steps / (time.perf_counter() - later)
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return GaugeRun(marks[0] - began, rate, result.throughput, megabytes)
+
+
+def in_new_process(*arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(gauge_run, *arguments).result()
+
+
+def gauge_rows(baseline):
+    def row(label, run, ratio):
+        return label, f"{run.rate:.3g}", ratio, f"{run.start:.0f} s, {run.megabytes:.0f} MB"
+
+    def against_cpp(label, run):
+        return row(label, run, f"{run.rate / best({'': lambda: baseline('su3')}, 3)['']:.2f} × C++")
+
+    small = in_new_process(models.yang_mills, WILSON, EULER)
+    yield against_cpp("`yang_mills`, SU(3) on 4⁴, 16 walkers", small)
+    yield against_cpp("the same with `roll`, `@` and `inv`", in_new_process(by_hand, WILSON, EULER))
+    large = in_new_process(models.yang_mills, WILSON | {"size": 8}, EULER | TWO_WALKERS)
+    ratio = f"{16 * large.stepping / small.stepping:.2f} × 4⁴, by the link"
+    yield row("`yang_mills` on 8⁴, 2 walkers, 2,000 steps", large, ratio)
 
 
 def lattices():
     baseline = peers.lattice_cpp() or (lambda theory: math.nan)
 
-    def gauge_row(label, factory, **changes):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            start, rate, memory = pool.submit(gauge_run, factory, EULER | changes).result()
-        ratio = rate / baseline("su3")
-        return label, f"{rate:.3g}", f"{ratio:.2g} × C++", f"{start:.0f} s, {memory:.0f} MB"
+    def row(label, model, params, peer, name):
+        rates = best({"cljax": ours(model, params), "peer": peer}, turns=3)
+        return label, f"{rates['cljax']:.3g}", f"{rates['cljax'] / rates['peer']:.2f} × {name}", ""
 
     def rows():
-        yield gauge_row("`yang_mills`, SU(3) on 4⁴, 16 walkers", models.yang_mills)
-        yield gauge_row("the same with `roll`, `@` and `inv`", by_hand, t_therm=0.2, t_measure=0.6)
-        bose = ours(models.bose_gas(), BOSE, walkers=128, t_therm=5, t_measure=20)
-        rates = best({"cljax": bose, "peer": lambda: baseline("bose")}, turns=2)
-        yield (
-            "Bose gas, 4⁴",
-            f"{rates['cljax']:.3g}",
-            f"{rates['cljax'] / rates['peer']:.2f} × C++",
-            "",
-        )
+        yield from gauge_rows(baseline)
+        yield row("Bose gas, 4⁴", models.bose_gas(), BOSE, lambda: baseline("bose"), "C++")
         model, params = models.random_matrix(4), {"m": 1.0, "mu": 0.2}
         plain = peers.plain_jax(model, params, 2048, 100, 0.002)
-        rates = best({"cljax": ours(model, params), "peer": plain}, turns=2)
-        ratio = rates["cljax"] / rates["peer"]
-        yield "`random_matrix`, size 4", f"{rates['cljax']:.3g}", f"{ratio:.1f} × plain JAX", ""
+        yield row("`random_matrix`, size 4", model, params, plain, "plain JAX")
 
     print_table(["with all checks", "walker-steps/s", "ratio", "first step, memory"], rows())

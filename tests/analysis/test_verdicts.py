@@ -59,6 +59,7 @@ def test_parts_that_do_not_fluctuate_raise_no_alarm():
     assert shifted.mean.imag == pytest.approx(-1, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_rounding_in_y_raises_no_alarm():
     def action(z, p):
         return -(jnp.exp(1j * z + 0.3j) * jnp.exp(-0.3j) + 1 / jnp.exp(1j * z))
@@ -120,6 +121,7 @@ def test_too_little_data_is_inconclusive():
     )
 
 
+@pytest.mark.slow
 def test_the_boundary_term_corrects_the_cosine_model():
     options = {"walkers": 16384, "t_therm": 40, "t_measure": 60, "second_boundary_term": True}
     found = cljax.run(models.cosine(), {"beta": 0.5}, key=1, observables=["U"], **options)["U"]

@@ -47,8 +47,8 @@ UNEQUAL_WELLS = {"a1": 0.5, "a2": -40, "a4": 20}
 BEYOND_A_ZERO = {"a2": 1, "m": 6, "zero": 1 + 0.3j}
 
 
-def line(params, verb=cljax.run):
-    return verb(LINE, PLAIN | params, key=1, walkers=4096)
+def line(params, verb=cljax.run, **options):
+    return verb(LINE, PLAIN | params, key=1, walkers=4096, **options)
 
 
 def test_the_witness_fails_a_wrong_value_and_measures_its_bias():
@@ -85,6 +85,7 @@ def test_a_zero_of_the_weight_is_no_obstacle():
     assert_agrees(found, 8j + 2 * 7j / (1 - 49), error_below=0.01)
 
 
+@pytest.mark.slow
 def test_slices_find_a_pole_in_any_direction():
     across = np.array([0.6, -0.48, 0.64])
     model = cljax.Model(
@@ -115,6 +116,7 @@ def test_wells_mislead_langevin_and_not_reweighting(params, name, exact):
 
 
 @pytest.mark.parametrize(("params", "is_split"), [(UNEQUAL_WELLS, True), ({"a4": 0.25}, False)])
+@pytest.mark.slow
 def test_dispersed_walkers_at_a_coarse_step_are_compared_with_the_companion(params, is_split):
     result = line(params, integrator="euler")
     steps = {role: tally.dt for role, tally in result.record.ensembles.items()}
@@ -126,6 +128,7 @@ def test_a_well_far_too_shallow_to_matter_is_ignored():
     assert line({"a2": 120, "a3": -76, "a4": 13})["z2"].verdict == "passed"
 
 
+@pytest.mark.slow
 def test_a_well_that_wins_by_its_volume():
     """At r = 1, S is 70 higher than at r = 0. The truth is from radial quadrature."""
 
@@ -139,6 +142,7 @@ def test_a_well_that_wins_by_its_volume():
     assert found.verdict != "passed" or found.distance(0.98488) < 4.5
 
 
+@pytest.mark.slow
 def test_an_ordered_phase_that_annealing_misses():
     """The ordered phase, at M ≈ 0.99, outweighs the other by e⁵²."""
 
@@ -155,6 +159,7 @@ def test_an_ordered_phase_that_annealing_misses():
     assert too_fast.verdict != "passed"
 
 
+@pytest.mark.slow
 def test_many_singular_observables_hide_no_pole():
     observables = {
         f"cut {a}": lambda z, p, a=a: jnp.sqrt(z**2 + a) + 1 / jnp.cosh(z / a) for a in (1, 2)
@@ -170,6 +175,7 @@ def test_an_observable_that_outgrows_the_weight_far_out():
     assert result["z2"].verdict == "passed"
 
 
+@pytest.mark.slow
 def test_a_sharp_witness_softens_a_seam_that_no_walker_meets():
     model = cljax.Model(
         lambda z, p: -30 * jnp.cos(z - 0.05j), {"x": lambda z, p: z}, period=2 * np.pi
@@ -178,6 +184,7 @@ def test_a_sharp_witness_softens_a_seam_that_no_walker_meets():
     assert (checks(found), found.verdict) == ({"seam"}, "inconclusive")
 
 
+@pytest.mark.slow
 def test_a_slow_mode_shows_though_it_is_not_measured():
     def action(z, p):
         return z[0] ** 2 / 2 + 1e-6 * z[1] ** 2 * (0.5 + z[0] ** 2)
@@ -189,6 +196,7 @@ def test_a_slow_mode_shows_though_it_is_not_measured():
     assert_agrees(found, 0.636728, error_below=0.03)
 
 
+@pytest.mark.slow
 def test_a_condensate_may_point_anywhere():
     params = {"size": 4, "dimensions": 2, "m": 0, "lam": 0.2, "mu": 1.4}
     result = cljax.run(models.bose_gas, params, key=1, walkers=32, observables=["density"])
@@ -196,6 +204,7 @@ def test_a_condensate_may_point_anywhere():
     assert not {"mixing", "dispersed"} & checks(result["density"])
 
 
+@pytest.mark.slow
 def test_walkers_may_wander_along_a_symmetry():
     def energy(z, p):
         return jnp.mean(jnp.cos(z - jnp.roll(z, 1, 0)) + jnp.cos(z - jnp.roll(z, 1, 1)))
@@ -227,6 +236,7 @@ def test_a_threshold_that_no_walker_crosses():
     assert (result["near"].verdict, result["far"].reliable) == ("passed", False)
 
 
+@pytest.mark.slow
 def test_a_tail_alone_is_inconclusive_and_bounded():
     params = {"beta": 3, "kappa": 0.5, "mu": 1}
     result = cljax.run(models.u1_link(), params, key=1, walkers=8192, observables=["U"])
@@ -254,6 +264,7 @@ def test_advice_fits_the_model():
     assert "reweight" not in tail.reason
 
 
+@pytest.mark.slow
 def test_in_real_time_there_is_no_witness():
     options = {"key": 1, "walkers": 1024, "kernel": np.exp(-0.25j * np.pi)}
     result = cljax.run(models.gaussian(), {"sigma": 1j}, **options)
@@ -266,6 +277,7 @@ def test_a_weight_that_grows_far_out():
     assert "real_weight" in checks(line({"a3": 0.005})["z2"])
 
 
+@pytest.mark.slow
 def test_a_projection_inherits_the_identities_of_its_modes():
     def spoil(_, sums):
         sums["mode_boundary"] = sums["mode_boundary"] + sums["shell_time"][..., None] * (
@@ -280,6 +292,7 @@ def test_a_projection_inherits_the_identities_of_its_modes():
     assert checks(altered(result, spoil)["x2"].projected) == {"boundary_term"}
 
 
+@pytest.mark.slow
 def test_a_faint_pole_can_outweigh_the_integral():
     """It moves ⟨z⟩ from 6i to 0.43 + 0.09i, and the witness is blind."""
     model = cljax.Model(lambda z, p: z**2 / 2 - 6j * z - jnp.log(1 + 1e-5 / (z - 0.3 - 1j)), Z)

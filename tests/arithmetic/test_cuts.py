@@ -34,6 +34,7 @@ def test_known_traps(source, x64):
 @pytest.mark.parametrize("leaves", [["z", "z", "a"], ["a"]], ids=["walkers", "parameters"])
 @settings(max_examples=12)
 @given(data=st.data())
+@pytest.mark.slow
 def test_random_compositions(leaves, data):
     source = expression(lambda items: data.draw(st.sampled_from(items)), leaves, depth=2)
     with double_precision():

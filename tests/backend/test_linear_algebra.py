@@ -39,6 +39,7 @@ for size, stack in [(3, 64), (8, 1), (12, 1), (16, 2), (32, 1)]:
 """
 
 
+@pytest.mark.slow
 def test_runs_do_not_hang():
     done = python("-c", SCRIPT, cwd=Path(__file__).parents[2])
     assert done.stdout.split() == ["True"] * 5, done.stderr

@@ -165,6 +165,7 @@ def test_help_loads_no_numerical_library():
     assert "numpy" not in imported
 
 
+@pytest.mark.slow
 def test_a_scan_survives_signals_and_kills(tmp_path):
     lams, runs = [1, 2, 3], tmp_path / "runs"
     (tmp_path / "scan.toml").write_text(SCAN.format(duration=500, lams=lams))

@@ -43,6 +43,7 @@ def test_a_result_that_standard_output_cannot_take(redirection, cause):
 
 
 @pytest.mark.parametrize("redirection", ["2>&-", "2> /dev/full"])
+@pytest.mark.slow
 def test_messages_that_nobody_can_read(redirection, tmp_path):
     done = shell([*RUN, "--csv", "--out", str(tmp_path / "run.nc")], redirection)
     assert (done.returncode, done.stdout) == (0, cljax.load(tmp_path / "run.nc").to_csv())
@@ -53,6 +54,7 @@ def test_messages_that_nobody_can_read(redirection, tmp_path):
 @pytest.mark.parametrize(
     ("number", "delay"), [(signal.SIGINT, 0), (signal.SIGTERM, 0.5), (signal.SIGINT, 2.5)]
 )
+@pytest.mark.slow
 def test_a_signal_during_the_start_is_never_swallowed(number, delay, has_out, tmp_path):
     command = [RUN[0], "-X", "importtime", *RUN[1:], "--t-measure", "1e7"]
     command += ["--out", tmp_path / "run.nc"] * has_out

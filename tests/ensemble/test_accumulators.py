@@ -16,6 +16,8 @@ from cljax.runner.point import Point
 from cljax.runner.request import Request
 from tests.toys import ReachAccumulator
 
+pytestmark = pytest.mark.slow
+
 PARAMS = {"beta": 3.0, "kappa": 0.1, "mu": 0.3}
 
 

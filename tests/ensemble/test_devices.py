@@ -28,6 +28,7 @@ def run(**options):
     )
 
 
+@pytest.mark.slow
 def test_a_checkpoint_moves_from_two_devices_to_four(tmp_path):
     for devices, duration in ((2, 10), (4, 20)):
         environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"}
@@ -36,6 +37,7 @@ def test_a_checkpoint_moves_from_two_devices_to_four(tmp_path):
     assert complex(done.stdout.split("|")[0]) == pytest.approx(run()["z2"].mean, rel=1e-12)
 
 
+@pytest.mark.slow
 def test_two_processes_share_one_ensemble_and_one_checkpoint(tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
@@ -87,6 +89,7 @@ print(*map(sum, loads.values()))
 
 
 @pytest.mark.parametrize("platform", ["cpu", "gpu"])
+@pytest.mark.slow
 def test_four_devices_are_loaded_evenly(platform):
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
     done = python("-c", LOADS, platform, env=environment)

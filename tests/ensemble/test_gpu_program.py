@@ -54,6 +54,7 @@ def test_it_lowers_for_cuda(model, params, options, as_on_a_gpu, x64):
         assert exported.platforms == ("cuda",)
 
 
+@pytest.mark.slow
 def test_it_gives_the_numbers_of_the_cpu_loop(as_on_a_gpu):
     # The points get different steps and durations, so that blocks of unequal length share a call.
     def scan():
@@ -70,6 +71,7 @@ def test_it_gives_the_numbers_of_the_cpu_loop(as_on_a_gpu):
         np.testing.assert_allclose(*counts, atol=2)  # rounding may move a sample to the next bin
 
 
+@pytest.mark.slow
 def test_blocks_with_unlike_intervals_share_its_calls(as_on_a_gpu, x64):
     def harvests():
         point = Point(Request.checked(cljax.models.gaussian(), SIGMA, 1, {"walkers": 256}), SIGMA)
@@ -145,6 +147,7 @@ def test_the_hosts_work_does_not_grow_with_the_walkers(as_on_a_gpu, monkeypatch)
 
 
 @pytest.mark.parametrize("walkers", [65_536, 10**5, 10**6])
+@pytest.mark.slow
 def test_nine_tenths_of_every_call_are_useful(walkers, as_on_a_gpu, monkeypatch):
     as_on_a_gpu()
     device = InstantDevice(monkeypatch)
@@ -156,6 +159,7 @@ def test_nine_tenths_of_every_call_are_useful(walkers, as_on_a_gpu, monkeypatch)
     )
 
 
+@pytest.mark.slow
 def test_walkers_that_do_not_fit_rest_on_the_host(as_on_a_gpu, monkeypatch):
     def run():
         populations, begin = [], Population.__init__

@@ -75,6 +75,7 @@ def diffuse(shape, **options):
 
 
 @pytest.mark.parametrize("shape", [(), (1,), (3,)])
+@pytest.mark.slow
 def test_free_diffusion_under_euler(shape):
     result = diffuse(shape, integrator="euler")
     assert_agrees(result["xx"], 2 * np.eye(np.prod(shape, dtype=int)), error_below=0.016)

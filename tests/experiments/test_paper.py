@@ -10,6 +10,8 @@ from experiments.figures import Sheet
 from experiments.paper.runs import LINK, SHIFTED_COSINE, exact, seam_integral, taylor_series
 from tests.support import assert_agrees, checks
 
+pytestmark = pytest.mark.slow
+
 
 @functools.cache
 def link(beta=1, kappa=0.5, mu=1, **options):

@@ -35,6 +35,7 @@ def test_euler_is_first_order_and_extrapolates_to_the_truth():
     assert abs(order - 1) < 3 * error < 1
 
 
+@pytest.mark.slow
 def test_leimkuhler_matthews_is_second_order():
     """For S = −cos z the fixed step is stable at any size, so the bias is large enough to fit."""
     params = {"beta": 1, "kappa": 0, "mu": 0}

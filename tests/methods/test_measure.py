@@ -79,6 +79,7 @@ def test_a_new_observable_gets_its_own_checks(kept):
     assert found["sound"].verdict == "passed"
 
 
+@pytest.mark.slow
 def test_it_inherits_what_is_wrong_with_the_run():
     def action(z, p):
         return z**2 / 2 - 2j * z + jnp.log(z**2 + 0.25)
@@ -88,6 +89,7 @@ def test_it_inherits_what_is_wrong_with_the_run():
     assert "checks_off" in checks(cljax.measure(run(snapshots=1, checks=False), Z4)["z4"])
 
 
+@pytest.mark.slow
 def test_reweighting_and_solve_keep_their_weights():
     params = {"sigma": -1 + 4j, "lam": 1}
     options = {"key": 1, "walkers": 4096, "observables": ["z2"], "snapshots": 24}
@@ -99,6 +101,7 @@ def test_reweighting_and_solve_keep_their_weights():
     assert z4.langevin.verdict != "passed"
 
 
+@pytest.mark.slow
 def test_cooled_links_take_only_invariant_observables(tmp_path):
     model = cljax.Model(
         lambda z, p: -jnp.trace(z), {"U": lambda z, p: jnp.trace(z)}, group=cljax.SU(2)
@@ -121,6 +124,7 @@ def test_a_space_of_ones_own_must_be_given():
 
 
 @pytest.mark.parametrize("snapshots", [7, 200], ids=["between intervals", "inside them"])
+@pytest.mark.slow
 def test_a_stopped_run_resumes_to_the_same_contents(snapshots, tmp_path):
     options = {"snapshots": snapshots, "out": tmp_path / "run.nc"}
     for moment in (0.4, 0.8):
@@ -140,6 +144,7 @@ def test_a_stopped_run_resumes_to_the_same_contents(snapshots, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["run.nc"]
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_file(tmp_path):
     script = (
         "import cljax, os; from tests.methods.test_measure import run;"

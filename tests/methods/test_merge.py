@@ -12,6 +12,7 @@ def run(key, verb=cljax.run, model=MODEL, params=QUARTIC, **options):
     return verb(model, params, key=key, **{**SHORT, "t_therm": 5, "observables": ["z2"], **options})
 
 
+@pytest.mark.slow
 def test_the_error_is_that_of_one_run_of_the_joint_size():
     merged = [cljax.merge([run(k, walkers=600), run(k + 20, walkers=1448)]) for k in range(20)]
     whole = [run(key, walkers=2048) for key in range(40, 60)]
@@ -48,6 +49,7 @@ def test_default_runs_get_the_same_step_from_any_key():
     assert_agrees(cljax.merge(runs)["z2"], QUARTIC_Z2, error_below=0.002)
 
 
+@pytest.mark.slow
 def test_a_step_bias_that_each_run_hides_shows_in_the_whole():
     options = {"integrator": "euler", "dt": 0.002, "walkers": 1024, "t_measure": 10}
     runs = [
@@ -65,6 +67,7 @@ def test_a_fault_of_one_run_stays():
     assert "error" in checks(unwatched["z2"])
 
 
+@pytest.mark.slow
 def test_exact_runs_and_solutions():
     params = {"sigma": 1 + 4j, "lam": 1}
     exact = cljax.exact(MODEL, params)["z2"]

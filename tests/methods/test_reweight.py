@@ -17,6 +17,7 @@ def link(params, **options):
 
 
 @pytest.mark.parametrize(("params", "rows"), u1_link_points())
+@pytest.mark.slow
 def test_the_reference_table(params, rows):
     result = link(params, t_measure=200)
     assert result.verdict == "passed"
@@ -61,6 +62,7 @@ def test_winding_sectors_get_their_weights(beta):
     assert_agrees(found, exact, error_below=1e-3)
 
 
+@pytest.mark.slow
 def test_an_su2_lattice_thermalises():
     def plaquette(u, p):
         there, back = u[0] @ jnp.roll(u[1], -1, 0), u[1] @ jnp.roll(u[0], -1, 1)
@@ -84,6 +86,7 @@ def test_a_weight_that_grows_has_no_answer():
         cljax.reweight(cljax.models.gaussian(), {"sigma": -1}, key=1)
 
 
+@pytest.mark.slow
 def test_the_average_phase_and_its_zero():
     def cosine(beta):
         return cljax.reweight(cljax.models.cosine(), {"beta": beta}, key=1, walkers=8192)
@@ -92,6 +95,7 @@ def test_the_average_phase_and_its_zero():
     assert not cosine(2.404826)["U"].reliable
 
 
+@pytest.mark.slow
 def test_a_field():
     model = cljax.Model(
         lambda z, p: jnp.sum((1 + 0.2j) * z**2) / 2, {"z2": lambda z, p: z**2}, shape=(10,)

@@ -10,6 +10,8 @@ from scipy.special import iv
 import cljax
 from tests.support import assert_agrees, assert_same, checks, compilations
 
+pytestmark = pytest.mark.slow
+
 FEW = {"key": 1, "walkers": 1024}
 TILTED = cljax.Model(
     lambda z, p: z**2 / 2 + p["lam"] * z**4 / 4 - 1j * p["h"] * z,

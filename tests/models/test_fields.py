@@ -5,6 +5,8 @@ import cljax
 from cljax import models
 from tests.support import assert_agrees, checks
 
+pytestmark = pytest.mark.slow
+
 CHAIN = {"beta": 2, "kappa": 0.1, "mu": 1}
 
 

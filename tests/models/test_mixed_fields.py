@@ -8,6 +8,8 @@ from scipy.special import iv
 import cljax
 from tests.support import assert_agrees, checks
 
+pytestmark = pytest.mark.slow
+
 FIELDS = {"U": cljax.Links((), cljax.SU(2)), "theta": cljax.Angle(), "phi": cljax.Real((2,))}
 PARAMS = {"a": 3 + 0.2j, "b": 4, "g": 0.3}
 

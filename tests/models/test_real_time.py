@@ -55,6 +55,7 @@ def saved(tmp_path_factory):
     return cljax.run(MODEL, PARAMS, out=path, t_measure=100, **SMALL), path
 
 
+@pytest.mark.slow
 def test_the_fitted_kernel_is_right_and_passes(saved):
     result, exact = saved[0], cljax.exact(MODEL, PARAMS)
     assert_agrees(result["correlator"], exact["correlator"], error_below=0.006)
@@ -70,6 +71,7 @@ def test_the_kernel_is_stored_and_a_longer_run_keeps_it(saved):
         cljax.run(MODEL, PARAMS, out=path, integrator="implicit", **SMALL | {"kernel": np.eye(12)})
 
 
+@pytest.mark.slow
 def test_without_a_euclidean_part_it_does_not_pass(saved):
     options = SMALL | {"kernel": saved[0].kernel, "integrator": "implicit", "t_measure": 100}
     found = cljax.run(dataclasses.replace(MODEL, euclidean=None), PARAMS, **options)["correlator"]
@@ -85,6 +87,7 @@ def closed_path(x, p):
 CLOSED = cljax.Model(closed_path, {"x": lambda x, p: x[0]}, shape=(5,), euclidean=[0, 0, 0, 1, 2])
 
 
+@pytest.mark.slow
 def test_one_variable_on_another_cycle_fails_the_run():
     params = {"g": 10, "c": 0}
     fitted = cljax.run(CLOSED, params, **SMALL)
@@ -96,12 +99,14 @@ def test_one_variable_on_another_cycle_fails_the_run():
     assert "euclidean" in checks(cljax.run(CLOSED, params, **SMALL | turned)["x"])
 
 
+@pytest.mark.slow
 def test_a_far_well_of_the_euclidean_part_is_not_overlooked():
     found = cljax.run(CLOSED, {"g": 4 / 144, "c": 24}, **SMALL)["x"]  # it is 12, by symmetry
     assert found.distance(12) < 4.5 or found.verdict != "passed"
 
 
 @pytest.mark.parametrize("damping", [0, 0.002])
+@pytest.mark.slow
 def test_walkers_on_a_faint_saddle_do_not_pass(damping):
     """The real stationary point at −1.32 gives nearly all of the integral, and repels them."""
     model = cljax.Model(lambda z, p: p["a"] * z**2 - 300j * (z**4 / 4 - z**2 / 2 + z), Z)
@@ -115,6 +120,7 @@ def test_labels_must_fit_the_field():
         dataclasses.replace(MODEL, euclidean=[0, 0, 1])
 
 
+@pytest.mark.slow
 def test_a_quartic_is_turned_to_the_nearer_cycle_and_nothing_vouches():
     params = {"sigma": 0, "lam": cmath.exp(5j * cmath.pi / 6)}
     found = cljax.run(cljax.models.quartic(), params, **SMALL)["z2"]

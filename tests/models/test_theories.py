@@ -73,6 +73,7 @@ def test_densities_are_derivatives_of_the_action(model, params, name, parameter,
     assert np.isclose(*both(model.domain.trial_points(1)[0]))
 
 
+@pytest.mark.slow
 def test_su2_on_a_torus():
     params = SU2 | {"size": 2, "beta": 4 + 0.4j}
     found = cljax.run(models.yang_mills, params, key=1, walkers=256, t_measure=6)["plaquette"]
@@ -80,6 +81,7 @@ def test_su2_on_a_torus():
     assert checks(found) <= {"drift_tail", "excursion_tail"}
 
 
+@pytest.mark.slow
 def test_solve_mends_the_random_matrix_model():
     params = {"size": 2, "m": 1, "mu": 0.8}
     solution = cljax.solve(models.random_matrix, params, key=1, walkers=2048)
@@ -89,6 +91,7 @@ def test_solve_mends_the_random_matrix_model():
         assert_agrees(solution[name], value, error_below=0.005)
 
 
+@pytest.mark.slow
 def test_a_determinant_that_vanishes_at_the_origin_can_be_sampled():
     params = {"size": 3, "m": 1, "mu": 1}
     found = cljax.reweight(models.random_matrix, params, key=1, walkers=2048)["condensate"]
@@ -108,6 +111,7 @@ def test_hot_and_cold_starts_are_disordered_and_ordered():
 
 
 @pytest.mark.parametrize(("strength", "is_felt"), [(1e-3, False), (1e9, True)])
+@pytest.mark.slow
 def test_dynamic_stabilisation_passes_only_if_it_is_not_felt(strength, is_felt):
     model, params = models.polyakov_chain(links=1), {"beta": 2, "kappa": 0.1, "mu": 1}
     options = {"walkers": 512, "stabilisation": strength, "observables": ["P", "P_inv"]}

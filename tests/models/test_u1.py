@@ -11,6 +11,7 @@ def link(beta=1, kappa=0.5, mu=1, **options):
 
 
 @pytest.mark.parametrize(("params", "rows"), u1_link_points())
+@pytest.mark.slow
 def test_the_reference_simulator(params, rows):
     result = link(**params, dt=0.01, t_therm=15, t_measure=80)
     assert result.lost_walkers == 0

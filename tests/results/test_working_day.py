@@ -38,6 +38,7 @@ def test_a_function_is_drawn_and_exported(scan):
         scan.to_xarray({"z2": binder})
 
 
+@pytest.mark.slow
 def test_the_step_can_be_scanned(tmp_path):
     options = {**SHORT, "key": 1, "integrator": "euler", "dt": None}
     cljax.scan(GAUSSIAN, {"sigma": 2}, over={"dt": [0.1]}, out=tmp_path, **options)
@@ -52,6 +53,7 @@ def test_the_step_can_be_scanned(tmp_path):
         cljax.scan(GAUSSIAN, {"sigma": 2}, over={"dt": [0.1]}, key=1, dt=0.1)
 
 
+@pytest.mark.slow
 def test_a_models_own_dt_stays_its_parameter():
     model = cljax.Model(lambda z, p: p["dt"] * z**2 / 2, {"z2": lambda z, p: z**2})
     (point,) = cljax.scan(model, over={"dt": [4]}, key=1, **SHORT)

@@ -6,6 +6,8 @@ import pytest
 import cljax
 from tests.support import assert_agrees, assert_same
 
+pytestmark = pytest.mark.slow
+
 SIGMA = {"sigma": 1}
 
 

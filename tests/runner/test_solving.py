@@ -11,6 +11,8 @@ import pytest
 import cljax
 from tests.support import assert_same, python, walker_steps
 
+pytestmark = pytest.mark.slow
+
 MODEL, PARAMS = cljax.models.quartic(), {"sigma": -1 + 4j, "lam": 1}
 OPTIONS = {"key": 1, "walkers": 1024, "t_therm": 2, "t_measure": 4}
 

@@ -82,6 +82,7 @@ def test_values_alone_tell_models_apart_across_versions(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("first", [None, 20])
 @pytest.mark.parametrize("longer", [2000, 5e12])
+@pytest.mark.slow
 def test_a_stopped_extension_leaves_the_finished_run(first, longer, tmp_path):
     finished = run(tmp_path / "run.nc", t_measure=first)
     with pytest.raises((cljax.Interrupted, cljax.InputError)):
@@ -99,6 +100,7 @@ def test_a_typo_in_the_duration_can_be_taken_back(tmp_path):
 @pytest.mark.usefixtures("a_file_for_each_point")
 @pytest.mark.parametrize("first", [None, 6])
 @pytest.mark.parametrize("longer", [200, 5e12])
+@pytest.mark.slow
 def test_a_stopped_extension_leaves_the_finished_scan(first, longer, tmp_path):
     finished = scan(tmp_path, dt=None, t_measure=first).to_csv()
     with contextlib.suppress(cljax.Interrupted):
@@ -151,6 +153,7 @@ def test_stored_settings_win_over_another_pilots(kept, tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("a_file_for_each_point")
 @pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_text("")])
+@pytest.mark.slow
 def test_a_folder_without_its_manifest(harm, tmp_path):
     whole = scan(tmp_path).to_csv()
     for name in ("scan.json", "model.nc"):
@@ -169,6 +172,7 @@ def test_a_folder_without_its_manifest(harm, tmp_path):
 
 @pytest.mark.usefixtures("a_file_for_each_point")
 @pytest.mark.filterwarnings("ignore:.*count as missing")
+@pytest.mark.slow
 def test_damaged_points_run_again(tmp_path):
     whole = scan(tmp_path / "whole").to_csv()
     name = next((tmp_path / "whole").glob("points-*")).name

@@ -8,6 +8,7 @@ import cljax
 from tests.support import assert_agrees, checks, compilations
 
 
+@pytest.mark.slow
 def test_a_rotating_kernel_is_right_at_one_angle_and_never_passes():
     params = {"sigma": 0, "lam": cmath.exp(5j * cmath.pi / 6)}
     truth = 0.174956 - 0.652945j
@@ -26,6 +27,7 @@ def test_a_rotating_kernel_is_right_at_one_angle_and_never_passes():
     assert "kernel" in checks(wrong)
 
 
+@pytest.mark.slow
 def test_a_witness_vouches_for_a_complex_kernel_only_on_the_right_cycle():
     def rotated(angle):
         model, params = cljax.models.quartic(), {"sigma": 0, "lam": cmath.exp(0.8j)}
@@ -36,6 +38,7 @@ def test_a_witness_vouches_for_a_complex_kernel_only_on_the_right_cycle():
     assert (right.verdict, wrong.verdict) == ("passed", "failed")
 
 
+@pytest.mark.slow
 def test_a_field_dependent_kernel_leaves_a_real_answer_alone():
     model, params = cljax.models.quartic(), {"sigma": 1, "lam": 1}
     found = cljax.run(model, params, key=1, walkers=8192, kernel=lambda z: 1 + 0.4 * jnp.sin(z))[

@@ -19,6 +19,7 @@ def gaussian_walkers(shape=(), height=0.0):
     return np.random.default_rng(1).normal(size=(256, *shape)) + 1j * height
 
 
+@pytest.mark.slow
 def test_a_step_is_flagged_and_reweighting_gets_it_right():
     found = cljax.run(STEP, **OPTIONS)["z"]
     assert found.verdict == "failed"
@@ -30,6 +31,7 @@ def test_a_step_is_flagged_and_reweighting_gets_it_right():
 
 @pytest.mark.parametrize("side", [1, -1])
 @pytest.mark.parametrize("form", ["added", "selected"])
+@pytest.mark.slow
 def test_a_wall_is_named_and_reweighting_gets_it_right(side, form):
     def action(z, p):
         is_inside = p["side"].real * z.real > 0
@@ -97,6 +99,7 @@ def test_zeros_branches_and_rounding_are_no_jumps(term, height, x64):
     assert find_jump(evaluator(model), gaussian_walkers(height=height)) is None
 
 
+@pytest.mark.slow
 def test_a_corrected_rule_is_used_and_a_wrong_one_refused():
     @jax.custom_jvp
     def square(z):

@@ -18,6 +18,7 @@ FEW = {"key": 1, "walkers": 256, "dt": 0.05, "t_therm": 5, "t_measure": 20}
 
 @pytest.mark.parametrize("period", [None, 2 * math.pi])
 @pytest.mark.parametrize("slices", [8, 12])
+@pytest.mark.slow
 def test_an_ill_conditioned_determinant_is_holomorphic(slices, period, x64):
     hopping = np.eye(4) + 0.3 * (np.roll(np.eye(4), 1, 0) + np.roll(np.eye(4), -1, 0))
 
@@ -86,6 +87,7 @@ def log_gamma(z):
 log_gamma.defjvp(lambda z, dz: (log_gamma(*z), from_scipy(scipy.special.psi, *z) * dz[0]))
 
 
+@pytest.mark.slow
 def test_a_callback_to_scipy_runs_in_double_precision():
     observables = {
         "ratio": lambda z, p: jnp.exp(log_gamma(z + 11) - log_gamma(z + 10)) - z,
@@ -101,6 +103,7 @@ def test_a_callback_to_scipy_runs_in_double_precision():
     assert cljax.exact(model, observables=["z"])["z"] == pytest.approx(exact, rel=1e-6)
 
 
+@pytest.mark.slow
 def test_a_debug_callback_and_a_captured_key():
     key, seen = jax.random.key(3), []
 

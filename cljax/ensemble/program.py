@@ -70,8 +70,8 @@ class Program:
 
     @property
     def longest_segment(self) -> int:
-        """Steps between reports to the host. Short enough to answer Ctrl-C at once."""
-        steps = power_of_two(2**21 // self.sampler.model.space.components // self.sampler.cost)
+        """Steps between reports to the host. A block takes a second or two at the most."""
+        steps = power_of_two(2**23 // self.sampler.model.space.components // self.sampler.cost)
         return min(LONGEST_SEGMENT, max(self.first_epoch, steps))
 
 

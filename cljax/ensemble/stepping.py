@@ -19,7 +19,7 @@ from cljax.ensemble.shapes import walker_shapes
 from cljax.samplers.sampler import Info, Walker
 
 Moving = tuple[Walker, Info]  # the info is summed since the last sample
-_FUSED = 6  # steps in a GPU's kernel; XLA would cut a longer one at a worse place
+_CUTS = 6, 11  # steps that begin a GPU's kernel; XLA would cut a longer one at a worse place
 _FIELD = 32  # normals in a step; a whole burst's would push the walkers out of the cache
 
 
@@ -70,7 +70,7 @@ class Stepper:
 
         if is_fused:
             for n in range(self.length):
-                state = turn(n, fusion.barrier(state) if n and n % _FUSED == 0 else state)
+                state = turn(n, fusion.barrier(state) if n in _CUTS else state)
         else:
             state = _repeated(self.length, turn, state)
         return if_due(0, self._settled(state[0]), state[0]), state[1]

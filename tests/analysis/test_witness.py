@@ -120,7 +120,7 @@ def test_wells_mislead_langevin_and_not_reweighting(params, name, exact):
 def test_dispersed_walkers_at_a_coarse_step_are_compared_with_the_companion(params, is_split):
     result = line(params, integrator="euler")
     steps = {role: tally.dt for role, tally in result.record.ensembles.items()}
-    assert steps["dispersed"] == steps["companion"] == 8 * steps["main"]
+    assert steps["dispersed"] == steps["coarse"] == 8 * steps["main"]
     assert ("dispersed" in checks(result["z2"])) == is_split
 
 

@@ -1,8 +1,9 @@
 """Boundary terms, by the distance from the real manifold, and Schwinger–Dyson residuals."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -20,7 +21,14 @@ from cljax.theory.tracing import TracedModel
 
 _TIME_BINS = Bins(SHELLS, by_batch=True)
 _MODE_BINS = Bins(SHELLS, (len(FOURIER_MODES),), complex, by_batch=True)
-_Totals = tuple[Array, list[Array]]  # the time, and each kind of term that there is
+
+
+class _Totals(NamedTuple):
+    """The time and each boundary term by shell, and each observable's residual by walker."""
+
+    time: Array
+    boundary: list[Array]
+    dyson: list[Array]
 
 
 class _Terms(NamedTuple):
@@ -47,29 +55,36 @@ class IdentityAccumulator(Accumulator):
         return Bins(SHELLS, (self.model.column_count,), complex, by_batch=True)
 
     def zeros(self, walkers: int) -> _Totals:
-        count = 1 + self.has_second_term + self._has_dyson
-        return _TIME_BINS.zeros(walkers), [self._bins.zeros(walkers)] * count
+        shapes = self.model.shapes.values() if self._has_dyson else ()
+        dyson = [jnp.zeros((*shape, walkers), complex) for shape in shapes]
+        boundary = [self._bins.zeros(walkers)] * (1 + self.has_second_term)
+        return _Totals(_TIME_BINS.zeros(walkers), boundary, dyson)
 
     def add(self, totals: _Totals, sample: Sample) -> _Totals:
         time, shells = sample.living_time, _shells(sample)
 
-        def added(total: Array, parts: list[Array]) -> Array:
-            columns = jnp.concatenate([part.reshape(-1, len(time)) for part in parts])
-            return self._bins.add(total, shells, jnp.where(time > 0, columns * time, 0))
+        def of_walker(time: Array, dyson: list[Array], *walker: Any) -> _Terms:
+            terms = self._terms(sample, *walker)
+            terms = jax.tree.map(lambda a: jnp.where(time > 0, a * time.astype(complex), 0), terms)
+            return terms._replace(dyson=jax.tree.map(jnp.add, dyson, terms.dyson))
 
-        terms = over_walkers(lambda *walker: self._terms(sample, *walker))(
-            sample.z, sample.weight.force, sample.signs(sample.number)
+        *boundary, dyson = over_walkers(of_walker)(
+            time, totals.dyson, sample.z, sample.weight.force, sample.signs(sample.number)
         )
-        times, sums = totals
-        return _TIME_BINS.add(times, shells, time), list(map(added, sums, filter(None, terms)))
+        boundary = [
+            self._bins.add(total, shells, _columns(parts))
+            for total, parts in zip(totals.boundary, boundary, strict=False)
+        ]
+        return _Totals(_TIME_BINS.add(totals.time, shells, time), boundary, dyson)
 
     def finish(self, totals: _Totals, last: Sample) -> Identities:
-        sums = [self._bins.finish(total, last) for total in totals[1]]
+        sums = [self._bins.finish(total, last) for total in totals.boundary]
+        everyone = replace(last, alive=jnp.ones_like(last.alive))  # as in the bins
         return Identities(
-            _TIME_BINS.finish(totals[0], last),
+            _TIME_BINS.finish(totals.time, last),
             sums[0],
             sums[1] if self.has_second_term else None,
-            sums[-1].sum(axis=1) if self._has_dyson else None,
+            everyone.by_batch(_columns(totals.dyson)) if self._has_dyson else None,
         )
 
     def _terms(self, sample: Sample, z: Array, force: Force, signs: list[Array]) -> _Terms:
@@ -134,3 +149,7 @@ class ModeIdentityAccumulator(Accumulator):
 
 def _shells(sample: Sample) -> Array:
     return jnp.sum(sample.distance > sample.frame.cutoffs[:-1, None], axis=0, dtype=np.int32)
+
+
+def _columns(parts: list[Array]) -> Array:
+    return jnp.concatenate([part.reshape(-1, part.shape[-1]) for part in parts])

@@ -22,6 +22,7 @@ _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_multi_thread_eigen": False,  # an FFT on many threads can deadlock as LAPACK does
     "xla_backend_optimization_level": 2,  # 3 unrolls a loop over 8 walkers, and leaves it scalar
     "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",  # a field stays in cache
 }
 # Python traces one function at a time anyway. In turn, XLA can start on the first the sooner.
 _tracing = threading.Lock()

@@ -67,7 +67,8 @@ def stored(array: Any) -> Any:
     return barrier(array)
 
 
-def bind(equation: JaxprEqn, args: Sequence[Any]) -> list[Any]:
+def bind(equation: JaxprEqn, args: Sequence[Any], *, in_order: bool = False) -> list[Any]:
+    """`in_order` keeps the terms of a sum as JAX has them, and so the sign of its zero."""
     name, params, walkers = equation.primitive.name, equation.params, width(args)
     shapes = [aval_of(var).shape for var in equation.invars]
     out = aval_of(equation.outvars[0]).shape if equation.outvars else ()
@@ -80,7 +81,7 @@ def bind(equation: JaxprEqn, args: Sequence[Any]) -> list[Any]:
         return list(map(shared, plain(*map(_unshared, args, shapes))))
     if name in _ELEMENTWISE:
         return plain(*(spread(arg, out, walkers) for arg in args))
-    if name in _FOLDS and not is_for_gpu():
+    if name in _FOLDS and args[0].size and not (in_order or is_for_gpu()):
         return [_reduced(args[0], params["axes"], *_FOLDS[name])]
     if name in _UNCHANGED:
         return plain(*(spread(a, shape, walkers) for a, shape in zip(args, shapes, strict=True)))

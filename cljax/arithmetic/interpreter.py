@@ -28,10 +28,9 @@ def over_walkers(function: Callable[..., Any]) -> Callable[..., Any]:
         one = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape[:-1], array.dtype), args)
         closed, shapes = jax.make_jaxpr(lambda *a: function(*a), return_shape=True)(*one)
         outputs = _run(plan(vectorisable(closed), [Need.VALUE] * len(closed.out_avals)), leaves)
+        walkers = batching.width(leaves)
         joined = [
-            batching.spread(
-                join(memory.for_many_users(output, aval), aval), aval.shape, batching.width(leaves)
-            )
+            batching.spread(join(memory.for_many_users(output, aval), aval), aval.shape, walkers)
             for output, aval in zip(outputs, closed.out_avals, strict=True)
         ]
         return jax.tree.unflatten(jax.tree.structure(shapes), joined)
@@ -107,11 +106,11 @@ def _call(inner: Plan, args: list[Value]) -> Sequence[Value]:
 def _faithfully(equation: JaxprEqn, args: list[Value]) -> Sequence[Value]:
     function, aval = faithful.FUNCTIONS.get(equation.primitive.name), aval_of(equation.invars[0])
     if function is None or not is_complex(aval):
-        return _native(equation, args)
+        return _native(equation, args, in_order=True)
     z = join(args[0], aval)
     return [function(lax.real(z), lax.imag(z))]
 
 
-def _native(equation: JaxprEqn, args: list[Value]) -> Sequence[Value]:
+def _native(equation: JaxprEqn, args: list[Value], *, in_order: bool = False) -> Sequence[Value]:
     arrays = [join(arg, aval_of(var)) for arg, var in zip(args, equation.invars, strict=True)]
-    return batching.bind(equation, arrays)
+    return batching.bind(equation, arrays, in_order=in_order)

@@ -48,9 +48,8 @@ def _run(program: Program, walker: Walker, seat: Seat, order: Order) -> tuple[Wa
             state = _only_if(is_due, partial(turn, burst), state)
         return state
 
-    return meter.finish(
-        lax.fori_loop(_ZERO, (order.steps + length - 1) // length, one_burst, state)
-    )
+    bursts = (order.steps + length - 1) // length
+    return meter.finish(lax.fori_loop(_ZERO, bursts, one_burst, state))
 
 
 def _only_if(is_due: Array, update: Callable[[State], State], state: State) -> State:

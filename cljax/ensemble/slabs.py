@@ -148,9 +148,8 @@ def compilations(program: Program, device: jax.Device) -> tuple[Compilation, Com
     start = Compilation(device, functools.partial(start_blocks, program), walkers.z, normals, seats)
     if program.platform == "gpu":
         return start, Relay(device, program, walkers, seats, orders)
-    return start, Compilation(
-        device, functools.partial(run_blocks, program), walkers, seats, orders
-    )
+    loop = functools.partial(run_blocks, program)
+    return start, Compilation(device, loop, walkers, seats, orders)
 
 
 def begin_compiling(program: Program, device: jax.Device) -> None:

@@ -45,3 +45,20 @@ def test_a_maximum_keeps_a_nan(x64):
     values = np.ones((64, 3))
     values[37, 1] = np.nan
     np.testing.assert_array_equal(over_walkers(jnp.max)(values), [1, np.nan, 1])
+
+
+def test_an_empty_sum_is_zero(x64):
+    found = over_walkers(lambda z: z[2:2].sum() + z[0])(np.ones((4, 8), complex))
+    np.testing.assert_array_equal(found, np.ones(8))
+
+
+@pytest.mark.parametrize("length", [2, 4, 64])
+def test_a_sum_on_a_cut_takes_jaxs_side(length, x64):
+    """Each term's imaginary part is −0, and that of JAX's sum is +0."""
+
+    def function(z):
+        return jnp.log(jnp.sum(-z))
+
+    z = np.ones((length, 8), complex)
+    expected = jax.jit(jax.vmap(function, in_axes=-1))(z)
+    np.testing.assert_allclose(jax.jit(over_walkers(function))(z), expected)

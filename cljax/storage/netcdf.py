@@ -57,10 +57,11 @@ def write(
         },
     )
     encoding = {name: {"fletcher32": True, "_FillValue": None} for name in variables}
-    image = dataset.to_netcdf(engine="h5netcdf", encoding=encoding)
     has_blobs = any(entry.blobs for entry in content.entries)
     amend = functools.partial(blobs.append, content.entries) if has_blobs else None
-    write_atomically(path, image, overwrite=overwrite, amend=amend)
+    # Released at once: left in an error's traceback, it crashes the collector of Python 3.12.1.
+    with dataset.to_netcdf(engine="h5netcdf", encoding=encoding) as image:
+        write_atomically(path, image, overwrite=overwrite, amend=amend)
 
 
 def _layout(entry: Entry) -> Facts:

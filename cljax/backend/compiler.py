@@ -56,7 +56,7 @@ class Compilation:
     ) -> None:
         self._jit = functools.partial(jitted, donated=donated)
         self._device, self._on_cpu = device, device.platform == "cpu"
-        sharding = jax.sharding.SingleDeviceSharding(device)
+        sharding = jax.sharding.make_single_device_sharding(device)
         shapes = jax.tree.map(
             lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype, sharding=sharding), example
         )

@@ -63,7 +63,11 @@ def for_h100(model, params, options, folder):
 
     target = {"platform": "cuda", "target_config": _TARGET.read_text(), "topology": "1x1x1"}
     device = topologies.get_topology_desc(**target).devices[0]
-    sharding, legs, began = jax.sharding.SingleDeviceSharding(device), {}, time.process_time()
+    sharding, legs, began = (
+        jax.sharding.make_single_device_sharding(device),
+        {},
+        time.process_time(),
+    )
     with mock.patch.object(Bins, "add", autospec=True, side_effect=Bins.add) as add:
         for name, leg in relay.legs(program, *slabs.argument_shapes(program)).items():
             placed = jax.tree.map(

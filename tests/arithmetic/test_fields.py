@@ -20,6 +20,13 @@ def loops(u):
 
 FUNCTIONS = {
     "a gradient through slices": jax.grad(loops, holomorphic=True),
+    "a gradient through an empty slice": jax.grad(
+        lambda u: jnp.sum(u[3:] ** 2) + jnp.sum(u[:1, :0] ** 2) + jnp.sum(u[1] ** 3),
+        holomorphic=True,
+    ),
+    "a gradient of one element's rest": lambda u: jax.grad(
+        lambda z: z[0] ** 3 + jnp.sum(z[1:] ** 2), holomorphic=True
+    )(u[0, 0, 0, 0, :1]),
     "sums of prime and mixed lengths": lambda u: u.sum((1, 3)).sum(1) + (u * u).sum(),
     "a maximum": lambda u: jnp.max(u.real * u.imag, axis=(0, 2, 4)),
     "a product with two users": lambda u: (square := u @ u) * u + jnp.roll(square, 2, 1),

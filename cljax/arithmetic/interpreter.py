@@ -9,6 +9,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jax.extend.core import JaxprEqn, Literal, Var
 
@@ -67,12 +68,14 @@ def _run(planned: Plan, inputs: Sequence[Value]) -> list[Value]:
 
 
 def _apply(step: Step, args: list[Value]) -> Sequence[Value]:
-    equation = step.equation
+    equation, avals = step.equation, list(map(aval_of, step.equation.outvars))
+    if not (equation.effects or any(aval.size for aval in avals)):  # no rule need know of these
+        return [constant(np.zeros(aval.shape), aval) for aval in avals]
     if step.inner is not None:
         return _call(step.inner, args)
     args = memory.before(equation, args)
-    results = zip(_evaluate(step, args), equation.outvars, strict=True)
-    return [memory.after(equation, args, value, aval_of(var)) for value, var in results]
+    results = zip(_evaluate(step, args), avals, strict=True)
+    return [memory.after(equation, args, value, aval) for value, aval in results]
 
 
 def _evaluate(step: Step, args: list[Value]) -> Sequence[Value]:

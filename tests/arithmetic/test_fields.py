@@ -1,5 +1,7 @@
 """The fast path on fields: sums, slices and products, for many walkers and for one."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -69,3 +71,43 @@ def test_a_sum_on_a_cut_takes_jaxs_side(length, x64):
     z = np.ones((length, 8), complex)
     expected = jax.jit(jax.vmap(function, in_axes=-1))(z)
     np.testing.assert_allclose(jax.jit(over_walkers(function))(z), expected)
+
+
+def random_action(rng, shape):
+    """A sum of terms, each a few random operations on a slice that may be empty."""
+    operations = [
+        lambda a: a * a,
+        lambda a: 1j * a,
+        lambda a: jnp.roll(a, 1, -1) * a,
+        lambda a: a[..., ::-1] + 2,
+        lambda a: a @ jnp.swapaxes(a, -1, -2) if a.ndim > 1 else a * (a @ a),
+        lambda a: a.sum(0, keepdims=True) * a,
+        lambda a: jnp.concatenate([a, a[:1]]),
+        lambda a: jnp.pad(a, 1),
+        lambda a: jnp.stack([a, a * 2]) ** 2,
+        lambda a: a @ np.eye(a.shape[-1], 2, dtype=complex),
+    ]
+    terms = [
+        (
+            tuple(
+                slice(*sorted(rng.integers(size + 1, size=2))) for size in shape[: rng.integers(3)]
+            ),
+            rng.choice(operations, rng.integers(1, 4)),
+        )
+        for _ in range(4)
+    ]
+    return lambda z: sum(
+        jnp.sum(functools.reduce(lambda a, f: f(a), steps, z[place])) for place, steps in terms
+    )
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_random_actions_and_their_gradients(seed, x64):
+    rng = np.random.default_rng(seed)
+    shape = [(1,), (3,), (2, 1), (4, 3), (3, 2, 2), (2, 40, 13)][seed % 6]
+    function = jax.value_and_grad(random_action(rng, shape), holomorphic=True)
+    z = rng.normal(size=(*shape, rng.choice([1, 8]), 2)) @ [1, 1j]
+    found = compile_for(jax.devices()[0], over_walkers(function), z)(z)
+    expected = jax.jit(jax.vmap(function, in_axes=-1, out_axes=-1))(z)
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, 1e-10, 1e-10 * np.abs(theirs).max())

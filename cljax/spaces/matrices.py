@@ -3,6 +3,9 @@
 LAPACK takes one matrix at a time, and its call costs more than a small matrix's arithmetic.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -24,10 +27,12 @@ def in_place_of_lapack(equation: JaxprEqn) -> Replacement | None:
         return None
     if "numpy/linalg.py" not in equation.params["jaxpr"].jaxpr.debug_info.func_src_info:
         return None  # the user's own function of that name
-    aval = equation.invars[0].aval
+    aval: Any = equation.invars[0].aval
     fewest = 4 if name == "det" else 1  # below that, JAX has a formula
-    if aval.dtype.kind != "c" or not fewest <= aval.shape[-1] <= _LARGEST:  # type: ignore[attr-defined]
+    if aval.dtype.kind != "c" or not fewest <= aval.shape[-1] <= _LARGEST:
         return None
+    if aval.shape[-1] in (2, 3):
+        return lambda matrices: [small_inverse(matrices)]
     return lambda matrices: [determinant_and_inverse(matrices)[name == "inv"]]
 
 
@@ -61,30 +66,54 @@ def _(primals: tuple[Array], tangents: tuple[Array]) -> tuple[_Both, _Both]:
     return (determinant, inverse), (slope, -inverse @ change @ inverse)
 
 
-@jax.custom_jvp
+def _inverting(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """With the derivative −M⁻¹ dM M⁻¹, whatever the `function` does on the way."""
+    inverse = jax.custom_jvp(function)
+    inverse.defjvps(lambda change, result, _: -result @ change @ result)
+    return inverse
+
+
+@_inverting
+def small_inverse(matrices: Array) -> Array:
+    """By cofactors, for n = 2 or 3. As with pivoting, the error goes as the condition number.
+
+    Rows are scaled to stay in range. The usual formula for the determinant would square the
+    condition number. So it comes from the cofactors, whose own cofactors are det · M.
+    """
+    scales = 1 / jnp.max(jnp.abs(matrices.real) + jnp.abs(matrices.imag), axis=-1, keepdims=True)
+    rows = barrier(matrices * scales)
+    adjugate, first = barrier(_adjugate(rows)), rows[..., 0]
+    if matrices.shape[-1] == 2:
+        reciprocal = 1 / jnp.linalg.det(rows)
+    else:
+        along = jnp.cross(adjugate[..., 1, :], adjugate[..., 2, :])
+        reciprocal = jnp.vecdot(first, first) / jnp.vecdot(first, along)
+    return adjugate * reciprocal[..., None, None] * scales.mT
+
+
+@_inverting
 def group_inverse(links: Array) -> Array:
-    """U⁻¹, for the shape (..., n, n). Up to n = 3 by cofactors, which suits SU(n)."""
-    n = links.shape[-1]
-    if n not in (2, 3):
+    """U⁻¹, for the shape (..., n, n). Up to n = 3 by plain cofactors, which suits SU(n)."""
+    if links.shape[-1] not in (2, 3):
         return determinant_and_inverse(links)[1]
-    elements, (row, column) = links.reshape(-1, n * n), np.indices((n, n), np.int32).reshape(2, -1)
+    return _adjugate(links) * (1 / jnp.linalg.det(links))[..., None, None]
+
+
+def _adjugate(matrices: Array) -> Array:
+    n = matrices.shape[-1]
+    elements, (row, column) = (
+        matrices.reshape(-1, n * n),
+        np.indices((n, n), np.int32).reshape(2, -1),
+    )
 
     def beyond(j: int, k: int) -> Array:
         """Of the transposed matrix, the elements that many rows and columns further on."""
         places = (column + j) % n * n + (row + k) % n
-        return elements.at[:, places].get(mode="promise_in_bounds").reshape(links.shape)
+        return elements.at[:, places].get(mode="promise_in_bounds").reshape(matrices.shape)
 
     if n == 2:
-        adjugate = beyond(1, 1) * np.array([[1, -1], [-1, 1]], links.dtype)
-    else:
-        adjugate = beyond(1, 1) * beyond(2, 2) - beyond(1, 2) * beyond(2, 1)
-    return adjugate * (1 / jnp.linalg.det(links))[..., None, None]
-
-
-@group_inverse.defjvp
-def _(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
-    inverse = group_inverse(*primals)
-    return inverse, -inverse @ tangents[0] @ inverse
+        return beyond(1, 1) * np.array([[1, -1], [-1, 1]], matrices.dtype)
+    return beyond(1, 1) * beyond(2, 2) - beyond(1, 2) * beyond(2, 1)
 
 
 def trace(matrices: Array) -> Array:

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 import cljax
 from cljax.arithmetic import over_walkers
 from cljax.backend import jaxprs
-from cljax.spaces.matrices import determinant_and_inverse, group_inverse
+from cljax.spaces.matrices import determinant_and_inverse, group_inverse, small_inverse
 from cljax.theory.tracing import trace
 from tests.support import Z
 
 pytestmark = pytest.mark.usefixtures("x64")
-factored = jax.jit(determinant_and_inverse)
+factored, inverted = jax.jit(determinant_and_inverse), jax.jit(small_inverse)
 
 
 def random_matrices(seed, *shape):
@@ -48,19 +48,41 @@ def test_the_group_inverse_is_the_inverse_off_the_group_too(n):
     assert np.asarray(jax.jit(group_inverse)(matrices)) == pytest.approx(np.linalg.inv(matrices))
 
 
+@settings(max_examples=60)
+@given(st.integers(0, 2**32), st.sampled_from([2, 3]), st.floats(0, 11), st.floats(0, 1))
+def test_a_small_inverse_loses_no_more_digits_than_the_condition_number(seed, n, digits, middle):
+    left, right = np.linalg.qr(random_matrices(seed, 2, n, n))[0]
+    values = 10 ** (-digits * np.array([0, 1, middle][:n]))
+    expected = right.conj().T / values @ left.conj().T
+    error = np.abs(inverted(left * values @ right) - expected).max() / np.abs(expected).max()
+    assert error < 5e-15 * 10**digits
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 2**32), st.sampled_from([2, 3]))
+def test_a_small_inverse_takes_zeros_and_any_scale_of_rows_and_columns(seed, n):
+    rng = np.random.default_rng(seed)
+    sparse = random_matrices(seed, n, n) * (np.eye(n) + (rng.random((n, n)) < 0.5))
+    matrix = rng.permutation(sparse)
+    rows, columns = 10 ** rng.uniform(-200, 200, (n, 1)), 10 ** rng.uniform(-20, 20, n)
+    found = np.asarray(inverted(rows * matrix * columns)) * rows.T * columns[:, None]
+    assert found @ matrix == pytest.approx(np.eye(n), abs=1e-10)
+
+
 def fermions(z, p):
     return jnp.log(jnp.linalg.det(z)) + jnp.sum(jnp.linalg.inv(z)[0] ** 2)
 
 
-def test_an_action_with_det_and_inv_needs_no_lapack_and_keeps_its_derivatives():
-    action = trace(cljax.Model(fermions, Z, shape=(4, 4)), {}).action
+@pytest.mark.parametrize("n", [3, 4])
+def test_an_action_with_det_and_inv_needs_no_lapack_and_keeps_its_derivatives(n):
+    action = trace(cljax.Model(fermions, Z, shape=(n, n)), {}).action
     assert "lu" not in jaxprs.primitives(action.jaxpr)
 
     def derivatives(function):
         both = jax.value_and_grad(lambda z: function(z, {}), holomorphic=True)
         return lambda z: jax.tree.leaves(jax.jvp(both, (z,), (z * z,)))
 
-    points = random_matrices(1, 4, 4, 128)
+    points = random_matrices(1, n, n, 128)
     ours = jax.jit(over_walkers(derivatives(action)))(points)
     theirs = jax.jit(jax.vmap(derivatives(fermions), -1, -1))(points)
     for found, expected in zip(ours, theirs, strict=True):

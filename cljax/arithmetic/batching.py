@@ -18,6 +18,7 @@ from jax import lax
 from jax.core import ShapedArray
 from jax.extend.core import JaxprEqn, Literal, Var
 
+from cljax.arithmetic import tiles
 from cljax.backend.fusion import barrier, is_for_gpu
 
 UNROLLED_TERMS = 16  # contractions up to this long become sums of products
@@ -77,6 +78,10 @@ def bind(equation: JaxprEqn, args: Sequence[Any], *, in_order: bool = False) -> 
         result = equation.primitive.bind(*operands, **params)
         return list(result) if equation.primitive.multiple_results else [result]
 
+    if name == "slice" and out:
+        strides = params["strides"] or [None] * len(out)
+        index = tuple(map(slice, params["start_indices"], params["limit_indices"], strides))
+        return [tiles.cut(args[0], index)]
     if walkers == 1:
         return list(map(shared, plain(*map(_unshared, args, shapes))))
     if name in _ELEMENTWISE:
@@ -94,9 +99,6 @@ def bind(equation: JaxprEqn, args: Sequence[Any], *, in_order: bool = False) -> 
         return [lax.reshape(first, (*out, walkers))]
     if name == "transpose":
         return [lax.transpose(first, (*params["permutation"], last))]
-    if name == "slice":
-        strides = params["strides"] or [None] * last
-        return [first[tuple(map(slice, params["start_indices"], params["limit_indices"], strides))]]
     if name == "pad" and width(args[1:]) == 1:
         return [lax.pad(first, _unshared(args[1], ()), (*params["padding_config"], (0, 0, 0)))]
     if name == "gather" and width(args[1:]) == 1:  # whole rows of walkers
@@ -144,8 +146,9 @@ def term_selectors(equation: JaxprEqn) -> list[tuple[Callable[[Any], Any], ...]]
     def select(side: int, term: tuple[int, ...], operand: Any) -> Any:
         xp = np if isinstance(operand, np.ndarray | np.generic) else jnp
         operand = xp.reshape(operand, (*shapes[side], -1))
-        chosen = dict(zip(contracted[side], term, strict=True))
-        operand = operand[tuple(chosen.get(axis, slice(None)) for axis in range(len(shapes[side])))]
+        chosen = {axis: slice(k, k + 1) for axis, k in zip(contracted[side], term, strict=True)}
+        index = tuple(chosen.get(axis, slice(None)) for axis in range(len(shapes[side])))
+        operand = xp.squeeze(tiles.cut(operand, index), tuple(chosen))
         ranks = np.argsort(np.argsort([*batch[side], *free[side], len(shapes[side])]))
         gap = len(batch[side]) + (len(free[0]) if side == 0 else 0)
         other = tuple(range(gap, gap + len(free[1 - side])))

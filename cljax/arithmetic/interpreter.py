@@ -15,10 +15,12 @@ from jax.extend.core import JaxprEqn, Literal, Var
 
 from cljax.arithmetic import batching, faithful, memory, rules, shifts
 from cljax.arithmetic.batching import aval_of
+from cljax.arithmetic.pairs import Pair
 from cljax.arithmetic.patches import Patches, patched
 from cljax.arithmetic.plan import Need, Plan, Step, plan
 from cljax.arithmetic.values import Value, constant, is_complex, is_trifling, join, split
 from cljax.backend.callbacks import vectorisable
+from cljax.backend.fusion import is_barrier
 
 
 def over_walkers(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -28,7 +30,8 @@ def over_walkers(function: Callable[..., Any]) -> Callable[..., Any]:
         leaves = list(map(jnp.asarray, jax.tree.leaves(args)))
         one = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape[:-1], array.dtype), args)
         closed, shapes = jax.make_jaxpr(lambda *a: function(*a), return_shape=True)(*one)
-        outputs = _run(plan(vectorisable(closed), [Need.VALUE] * len(closed.out_avals)), leaves)
+        planned = plan(vectorisable(closed), [Need.VALUE] * len(closed.out_avals))
+        outputs = _run(planned, list(map(memory.laid_out, leaves)))
         walkers = batching.width(leaves)
         joined = [
             batching.spread(join(memory.for_many_users(output, aval), aval), aval.shape, walkers)
@@ -71,6 +74,8 @@ def _apply(step: Step, args: list[Value]) -> Sequence[Value]:
     equation, avals = step.equation, list(map(aval_of, step.equation.outvars))
     if not (equation.effects or any(aval.size for aval in avals)):  # no rule need know of these
         return [constant(np.zeros(aval.shape), aval) for aval in avals]
+    if is_barrier(equation) and isinstance(args[0], Pair) and not is_trifling(args[0]):
+        return [memory.stored(args[0], avals[0])]
     if step.inner is not None:
         return _call(step.inner, args)
     args = memory.before(equation, args)
@@ -102,7 +107,7 @@ def _call(inner: Plan, args: list[Value]) -> Sequence[Value]:
     if sources is not None and is_complex(aval := aval_of(inner.jaxpr.invars[0])):
         (arg,) = args
         if not is_trifling(arg):
-            return [rules.shifted(memory.stored(arg, aval), aval, sources)]
+            return [memory.laid_out(rules.shifted(memory.stored(arg, aval), aval, sources))]
     return _run(inner, args)
 
 

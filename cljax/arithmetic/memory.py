@@ -11,7 +11,7 @@ import numpy as np
 from jax.core import ShapedArray
 from jax.extend.core import JaxprEqn
 
-from cljax.arithmetic import batching
+from cljax.arithmetic import batching, tiles
 from cljax.arithmetic.batching import aval_of
 from cljax.arithmetic.pairs import Pair
 from cljax.arithmetic.values import Value, is_complex, is_trifling, join
@@ -32,7 +32,13 @@ def stored(value: Value, aval: ShapedArray) -> Value:
         return value if is_complex(value) else batching.stored(value)
     if value.re is None or value.im is None:
         return value.map(batching.stored)
-    return batching.stored(join(value, aval))
+    array = join(value, aval)
+    return tiles.stored(array) if tiles.suit(array) else batching.stored(array)
+
+
+def laid_out(value: Value) -> Value:
+    """A field from outside, or from a lookup of sites, in the order that suits its readers."""
+    return tiles.stored(value) if tiles.suit(value) else value
 
 
 def is_view_of_stored(equation: JaxprEqn, args: list[Value]) -> bool:
@@ -54,6 +60,8 @@ def before(equation: JaxprEqn, args: list[Value]) -> list[Value]:
 
 def after(equation: JaxprEqn, args: list[Value], result: Value, aval: ShapedArray) -> Value:
     name = equation.primitive.name
+    if name == "gather" and 0 in equation.params["dimension_numbers"].start_index_map:
+        result = laid_out(result)
     if not isinstance(result, Pair):
         return batching.stored(result) if name in _BRANCHING else result
     if name in _BRANCHING:

@@ -47,7 +47,7 @@ class Patches:
         before, after = np.transpose(padding)
         aval = self.aval.update(shape=tuple((self.aval.shape - before - after).tolist()))
         array = batching.spread(join(stored(piece, aval), aval), aval.shape, width(piece))
-        if any(size != 1 and any(ends) for size, ends in zip(aval.shape, padding, strict=True)):
+        if any(size > 1 and any(ends) for size, ends in zip(aval.shape, padding, strict=True)):
             return split(batching.stored(jnp.pad(array, (*padding, (0, 0)))))
         # A single slice is selected instead, which has no branch, and so joins the sum's loop.
         places = jnp.indices((*self.aval.shape, 1), np.int32, sparse=True)

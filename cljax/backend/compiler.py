@@ -13,6 +13,7 @@ from cljax.backend.scope import double_precision
 from cljax.system import signals
 
 _UNWANTED_PASSES = (
+    "reshape-mover",  # it would undo the order in which `tiles` stores a field
     "cpu-parallel-task-assigner",  # its threads would fight ours, which already fill the cores
     "cse_barrier_expander",  # JAX 0.10 would drop our barriers before the fusion that they steer
     "while-loop-invariant-code-motion",  # `fusion.hoisted` does that, and compiles far sooner

@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.extend.core import JaxprEqn
 
 from cljax.backend import jaxprs
 
@@ -48,9 +49,19 @@ def barrier(arrays: Tree) -> Tree:
 
 def _behind_barrier(array: Array) -> Array:
     if id(array) not in _in_memory:
-        array = lax.optimization_barrier(_distinct(array))
+        array = _cljax_barrier(array)
         _in_memory[id(array)] = array
     return array
+
+
+@jax.jit
+def _cljax_barrier(array: Array) -> Array:
+    return lax.optimization_barrier(_distinct(array))
+
+
+def is_barrier(equation: JaxprEqn) -> bool:
+    """Whether it is one of ours, which the fast path replaces by its own way of storing."""
+    return equation.params.get("name") == "_cljax_barrier" and len(equation.invars) == 1
 
 
 def _distinct(array: Array) -> Array:

@@ -28,7 +28,8 @@ def gell_mann(n: int) -> np.ndarray:
 
 def combined(coefficients: Array, generators: np.ndarray) -> Array:
     """Σₐ cₐ Tₐ, from the shape (..., n² − 1) to (..., n, n)."""
-    return jnp.tensordot(coefficients, generators.astype(coefficients.dtype), 1)
+    rows = coefficients[..., None, :]  # as matrices, they are stored like the links
+    return jnp.tensordot(rows, generators[None].astype(rows.dtype), 2)
 
 
 def traces_with(matrices: Array, generators: np.ndarray) -> Array:
@@ -48,7 +49,7 @@ def exponential(element: Array, order: int) -> Array:
         return identity + element
     square, inverse = element @ element, [1 / math.factorial(k) for k in range(order + 1)]
     if n <= 3 and order > 2:
-        a, b, c = (each[..., None, None] for each in _reduced(element, square, inverse))
+        a, b, c = _reduced(element, square, inverse)
         return a * identity + b * element + c * square
     # Terms are taken in pairs, which halves the number of matrix products.
     result = square * inverse[order]
@@ -60,7 +61,8 @@ def exponential(element: Array, order: int) -> Array:
 
 def _reduced(element: Array, square: Array, coefficients: list[Any]) -> tuple[Any, Any, Any]:
     """A polynomial as a + b X + c X². Up to n = 3, X³ = X Tr X²/2 + Tr X³/3."""
-    half, third = trace(square) / 2, trace_of_product(square, element) / 3
+    half = trace(square)[..., None, None] / 2
+    third = trace_of_product(square, element)[..., None, None] / 3
     a, b, c = coefficients[-3:]
     for coefficient in coefficients[-4::-1]:
         a, b, c = coefficient + c * third, a + c * half, b

@@ -7,11 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import cljax
 from cljax.arithmetic import over_walkers
 from cljax.backend import fusion
 from cljax.backend.compiler import compile_for
 
 SHAPE = (3, 7, 6, 3, 3)  # beyond the size of what counts as a mere parameter
+TILED = (3, 7, 24, 3, 3)  # even a slice of it fills whole tiles
 
 
 def loops(u):
@@ -38,16 +40,30 @@ FUNCTIONS = {
 }
 
 
-@pytest.mark.parametrize("walkers", [1, 8])
+@pytest.mark.parametrize(("shape", "walkers"), [(SHAPE, 1), (SHAPE, 8), (TILED, 1)])
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_they_agree_with_jax(name, walkers, x64):
+def test_they_agree_with_jax(name, shape, walkers, x64):
     def fast(u):
         with fusion.tracing_for("cpu"):
             return over_walkers(FUNCTIONS[name])(u)
 
-    u = np.random.default_rng(0).normal(size=(*SHAPE, walkers, 2)) @ [1, 1j]
+    u = np.random.default_rng(0).normal(size=(*shape, walkers, 2)) @ [1, 1j]
     expected = jax.jit(jax.vmap(FUNCTIONS[name], in_axes=-1, out_axes=-1))(u)
     np.testing.assert_allclose(compile_for(jax.devices()[0], fast, u)(u), expected, 1e-12, 1e-11)
+
+
+def test_a_lone_walker_is_stored_in_tiles_and_moves_as_it_would_in_a_block(x64):
+    lone = np.zeros((*TILED, 1), complex)
+    compiled = compile_for(jax.devices()[0], over_walkers(lambda u: u @ u @ u), lone)
+    assert "c128[63,3,3,8]{3,2,1,0} opt-barrier" in compiled.as_text()
+
+    model = cljax.models.yang_mills(size=8, dimensions=2)
+    options = {"walkers": 8, "dt": 0.01, "t_therm": 0, "t_measure": 0.2, "checks": False}
+    alone, together = (
+        cljax.run(model, {"beta": 2 + 0.2j}, key=1, piece=piece, snapshots=1, **options)
+        for piece in (1, 8)
+    )
+    np.testing.assert_allclose(alone.snapshots[0].z, together.snapshots[0].z, atol=1e-6)
 
 
 def test_a_maximum_keeps_a_nan(x64):
@@ -104,7 +120,7 @@ def random_action(rng, shape):
 @pytest.mark.parametrize("seed", range(16))
 def test_random_actions_and_their_gradients(seed, x64):
     rng = np.random.default_rng(seed)
-    shape = [(1,), (3,), (2, 1), (4, 3), (3, 2, 2), (2, 40, 13)][seed % 6]
+    shape = [(1,), (3,), (2, 1), (4, 3), (3, 2, 2), (2, 40, 13), (4, 72, 3, 3)][seed % 7]
     function = jax.value_and_grad(random_action(rng, shape), holomorphic=True)
     z = rng.normal(size=(*shape, rng.choice([1, 8]), 2)) @ [1, 1j]
     found = compile_for(jax.devices()[0], over_walkers(function), z)(z)

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from cljax.arithmetic import over_walkers
+from cljax.backend.fusion import barrier, is_for_gpu
 from cljax.ensemble import noise
 from cljax.ensemble.accumulators.accumulator import ROUND, Accumulator, Sample
 from cljax.ensemble.orders import Glimpse, Order, Report, Seat
@@ -78,10 +79,8 @@ class Meter:
 
     def finish(self, state: State) -> tuple[Walker, Report]:
         walker, force = state.moving[0], state.weight.force
-        last, every = (
-            self._again(np.int32(0), False, state),
-            self.frequent + self.marking + self.costly,
-        )
+        last = self._again(np.int32(0), False, state)
+        every = self.frequent + self.marking + self.costly
         totals = dict(zip(every, state.frequent + state.marking + state.costly, strict=True))
         sums = [each.finish(totals[each], last).arrays() for each in self.program.accumulators]
         diffusion = over_walkers(lambda force: force.diffusion)(force)
@@ -97,7 +96,8 @@ class Meter:
 
     def _alive(self, z: Array) -> Array:
         finite = over_walkers(lambda z: jnp.isfinite(jnp.sum(z.real + z.imag)))(z)
-        return finite & (jnp.arange(self.program.block) < self.seat.size)
+        alive = finite & (jnp.arange(self.program.block) < self.seat.size)
+        return barrier(alive) if is_for_gpu() else alive  # or each histogram would read z again
 
     def _again(self, burst: Any, is_due: Any, state: State, intervals: int = 1) -> Sample:
         """At the places of the last sample, and with its totals."""

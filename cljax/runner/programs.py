@@ -92,7 +92,8 @@ class Programs:
     def _unsized(self, sampler: Sampler, *more: Accumulator) -> Program:
         has_modes = self.traits is not None and self.traits.fourier is not None
         if sampler in (self.request.sampler, *self.request.controlled):  # it may be a main one
-            more += history_accumulators(AverageAccumulator(sampler.model), sampler.burst)
+            averages = AverageAccumulator(sampler.model, sampler.sampling.has_phase)
+            more += history_accumulators(averages, sampler.burst)
         usual = accumulators_for(sampler, self.request.settings, self.constants, has_modes)
         if self.traits is not None and sampler in self.request.controlled:
             more += (ControlAccumulator.choosing(sampler.model, self.traits),)

@@ -6,6 +6,7 @@ A lost walker then takes its whole segment with it: its last samples are part of
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -19,25 +20,40 @@ from cljax.theory.tracing import TracedModel
 
 
 class WalkerSums(NamedTuple):
+    """`phased` is the time with each sample's phase, if there are phases."""
+
     time: Array
-    weight: Array
+    phased: Array | None
     values: list[Array]
+
+    @property
+    def weight(self) -> Array:
+        return self.time.astype(complex) if self.phased is None else self.phased
 
     @property
     def rows(self) -> Array:
         """Time, weight and the columns, along the first axis."""
-        parts = [self.time.astype(complex), self.weight, *self.values]
-        return jnp.concatenate([part.reshape(-1, len(self.time)) for part in parts])
+        return as_rows([self.time.astype(complex), self.weight, *self.values])
+
+    def of_first(self, walkers: int) -> "WalkerSums":
+        return jax.tree.map(lambda array: array[..., :walkers], self)
+
+
+def as_rows(parts: list[Array]) -> Array:
+    """One array of shape (elements, walkers)."""
+    return jnp.concatenate([part.reshape(-1, part.shape[-1]) for part in parts])
 
 
 @dataclass(frozen=True)
 class AverageAccumulator(Accumulator):
     kind = Averages
     model: TracedModel
+    has_phase: bool
 
     def zeros(self, walkers: int) -> WalkerSums:
         values = [jnp.zeros((*shape, walkers), complex) for shape in self.model.shapes.values()]
-        return WalkerSums(jnp.zeros(walkers), jnp.zeros(walkers, complex), values)
+        phased = jnp.zeros(walkers, complex) if self.has_phase else None
+        return WalkerSums(jnp.zeros(walkers), phased, values)
 
     def add(self, totals: WalkerSums, sample: Sample) -> WalkerSums:
         def add_walker(
@@ -48,7 +64,8 @@ class AverageAccumulator(Accumulator):
             if phase is not None:  # beyond a wall an observable need not be defined
                 observed = [jnp.where(weight == 0, 0, value) for value in observed]
             values = [t + weight * value for t, value in zip(totals.values, observed, strict=True)]
-            return WalkerSums(totals.time + time, totals.weight + weight, values)
+            phased = None if totals.phased is None else totals.phased + weight
+            return WalkerSums(totals.time + time, phased, values)
 
         return over_walkers(add_walker)(totals, sample.z, sample.time, sample.weight.phase)
 

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array, lax
 
 from cljax.ensemble.accumulators.accumulator import LONGEST_SEGMENT, Accumulator, Sample
-from cljax.ensemble.accumulators.averages import AverageAccumulator, WalkerSums
+from cljax.ensemble.accumulators.averages import AverageAccumulator, WalkerSums, as_rows
 from cljax.records.history import PATHS, most_marks
 from cljax.records.sums import Fluctuations, Marks
 
@@ -41,10 +41,10 @@ class MarkAccumulator(Accumulator):
     def _mark(self, sample: Sample) -> Array:
         sums: WalkerSums = sample.totals[self.averages]
         parts = [part.reshape(-1, len(sample.alive)) for part in (sums.weight, *sums.values)]
-        place = sample.z.reshape(-1, len(sample.alive))[:1].astype(complex)
-        padding = (0, 0), (0, max(0, PATHS - len(sample.alive)))
-        singles = [jnp.pad(part[:, :PATHS], padding).ravel() for part in (*parts, place)]
-        return jnp.concatenate([*_totals(parts, sample.alive), *singles])
+        place = as_rows([sample.z[..., :PATHS]])[:1].astype(complex)
+        singles = jnp.concatenate([sums.of_first(PATHS).rows[1:], place])
+        singles = jnp.pad(singles, ((0, 0), (0, PATHS - singles.shape[1])))
+        return jnp.concatenate([*_totals(parts, sample.alive), singles.ravel()])
 
 
 def _totals(parts: list[Array], alive: Array) -> list[Array]:
@@ -73,7 +73,7 @@ class FluctuationAccumulator(Accumulator):
     def finish(self, samples: Array, last: Sample) -> Fluctuations:
         last = last.of_first(_ENOUGH_WALKERS)
         counts = last.alive & (last.indices < _ENOUGH_WALKERS)
-        totals = jax.tree.map(lambda a: a[..., :_ENOUGH_WALKERS], last.totals[self.averages])
+        totals = last.totals[self.averages].of_first(_ENOUGH_WALKERS)
 
         def moments(sums: WalkerSums) -> Array:
             rows = jnp.where(counts, sums.rows[1:], 0)

@@ -10,7 +10,7 @@ from jax import Array
 
 from cljax.arithmetic import over_walkers
 from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
-from cljax.ensemble.accumulators.averages import unit_waves
+from cljax.ensemble.accumulators.averages import as_rows, unit_waves
 from cljax.ensemble.accumulators.bins import Bins
 from cljax.records.sums import Identities, ModeIdentities
 from cljax.records.traits import FOURIER_MODES, SHELLS
@@ -72,7 +72,7 @@ class IdentityAccumulator(Accumulator):
             time, totals.dyson, sample.z, sample.weight.force, sample.signs(sample.number)
         )
         boundary = [
-            self._bins.add(total, shells, _columns(parts))
+            self._bins.add(total, shells, as_rows(parts))
             for total, parts in zip(totals.boundary, boundary, strict=False)
         ]
         return _Totals(_TIME_BINS.add(totals.time, shells, time), boundary, dyson)
@@ -84,7 +84,7 @@ class IdentityAccumulator(Accumulator):
             _TIME_BINS.finish(totals.time, last),
             sums[0],
             sums[1] if self.has_second_term else None,
-            everyone.by_batch(_columns(totals.dyson)) if self._has_dyson else None,
+            everyone.by_batch(as_rows(totals.dyson)) if self._has_dyson else None,
         )
 
     def _terms(self, sample: Sample, z: Array, force: Force, signs: list[Array]) -> _Terms:
@@ -149,7 +149,3 @@ class ModeIdentityAccumulator(Accumulator):
 
 def _shells(sample: Sample) -> Array:
     return jnp.sum(sample.distance > sample.frame.cutoffs[:-1, None], axis=0, dtype=np.int32)
-
-
-def _columns(parts: list[Array]) -> Array:
-    return jnp.concatenate([part.reshape(-1, part.shape[-1]) for part in parts])

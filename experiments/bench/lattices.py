@@ -2,10 +2,8 @@
 
 import itertools
 import math
-import multiprocessing
 import resource
 import time
-from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -13,7 +11,7 @@ import jax.numpy as jnp
 import cljax
 from cljax import models
 from experiments.bench import peers
-from experiments.bench.throughput import BOSE, best, ours
+from experiments.bench.throughput import BOSE, best, in_new_process, ours
 from experiments.tables import print_table
 
 WILSON = {"beta": 5.9}
@@ -63,11 +61,6 @@ def gauge_run(factory, params, options):
     return GaugeRun(marks[0] - began, rate, result.throughput, megabytes)
 
 
-def in_new_process(*arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(gauge_run, *arguments).result()
-
-
 def gauge_rows(baseline):
     def row(label, run, ratio):
         return label, f"{run.rate:.3g}", ratio, f"{run.start:.0f} s, {run.megabytes:.0f} MB"
@@ -75,10 +68,12 @@ def gauge_rows(baseline):
     def against_cpp(label, run):
         return row(label, run, f"{run.rate / best({'': lambda: baseline('su3')}, 3)['']:.2f} × C++")
 
-    small = in_new_process(models.yang_mills, WILSON, EULER)
+    small = in_new_process(gauge_run, models.yang_mills, WILSON, EULER)
     yield against_cpp("`yang_mills`, SU(3) on 4⁴, 16 walkers", small)
-    yield against_cpp("the same with `roll`, `@` and `inv`", in_new_process(by_hand, WILSON, EULER))
-    large = in_new_process(models.yang_mills, WILSON | {"size": 8}, EULER | TWO_WALKERS)
+    yield against_cpp(
+        "the same with `roll`, `@` and `inv`", in_new_process(gauge_run, by_hand, WILSON, EULER)
+    )
+    large = in_new_process(gauge_run, models.yang_mills, WILSON | {"size": 8}, EULER | TWO_WALKERS)
     ratio = f"{16 * large.stepping / small.stepping:.2f} × 4⁴, by the link"
     yield row("`yang_mills` on 8⁴, 2 walkers, 2,000 steps", large, ratio)
 

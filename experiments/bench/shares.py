@@ -1,16 +1,14 @@
 """What parts of a default run cost, by leaving them out."""
 
 import contextlib
-import multiprocessing
 import statistics
 import time
-from concurrent.futures import ProcessPoolExecutor
 from unittest import mock
 
 import cljax
 from cljax.ensemble.accumulators import accumulators_for
 from cljax.records.sums import Landmarks, ModeIdentities, ObservableTails, PositionTail
-from experiments.bench.throughput import BOSE, LINK, PAPERS_FOUR
+from experiments.bench.throughput import BOSE, LINK, PAPERS_FOUR, in_new_process
 from experiments.tables import print_table
 
 RUNS = {
@@ -57,9 +55,8 @@ def compilation(label, setting):
     return seconds(label, setting) - seconds(label, setting)
 
 
-def in_new_process(*arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(compilation, *arguments).result()
+def first_compilation(label, setting):
+    return in_new_process(compilation, label, setting)
 
 
 def ratio(timed, label, setting, turns):
@@ -78,7 +75,7 @@ def share(label, setting):
 
 def witness():
     rows = (
-        (label, share(label, unwatched), f"{ratio(in_new_process, label, unwatched, 5) - 1:.0%}")
+        (label, share(label, unwatched), f"{ratio(first_compilation, label, unwatched, 5) - 1:.0%}")
         for label in RUNS
     )
     print_table(["default run", "the witness's share", "added to the first compilation"], rows)

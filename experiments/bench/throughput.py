@@ -1,6 +1,8 @@
 """Walker-steps per second, side by side. Contenders take turns, and each one's best turn counts."""
 
+import multiprocessing
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import jax.numpy as jnp
 
@@ -33,6 +35,11 @@ def ours(model, params, **options):
 
     rate()
     return rate
+
+
+def in_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def best(contenders, turns=5):

@@ -44,7 +44,6 @@ class Compiled(NamedTuple):
     """
 
     program: Program
-    interval: int
     legs: dict[str, Leg]
     crowding: int
     seconds: float
@@ -63,11 +62,8 @@ def for_h100(model, params, options, folder):
 
     target = {"platform": "cuda", "target_config": _TARGET.read_text(), "topology": "1x1x1"}
     device = topologies.get_topology_desc(**target).devices[0]
-    sharding, legs, began = (
-        jax.sharding.make_single_device_sharding(device),
-        {},
-        time.process_time(),
-    )
+    sharding = jax.sharding.make_single_device_sharding(device)
+    legs, began = {}, time.process_time()
     with mock.patch.object(Bins, "add", autospec=True, side_effect=Bins.add) as add:
         for name, leg in relay.legs(program, *slabs.argument_shapes(program)).items():
             placed = jax.tree.map(
@@ -80,7 +76,7 @@ def for_h100(model, params, options, folder):
         math.ceil(values.shape[-1] / (len(totals) // bins.count))
         for (bins, totals, _, values), _ in add.call_args_list
     )
-    return Compiled(program, interval, legs, crowding, time.process_time() - began)
+    return Compiled(program, legs, crowding, time.process_time() - began)
 
 
 def _spacings(point, program):

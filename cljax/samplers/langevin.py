@@ -107,8 +107,8 @@ class _Dynamics(NamedTuple):
 
     def forcing(self, z: Array, noise: Array) -> Forcing:
         sampler, force = self.sampler, self.force(z)
-        # With a fixed step, one number's drift has one user, and is best fused with it.
-        if z.ndim or sampler.control.varies or sampler.kernel.varies:
+        # With a fixed step the drift has one user. Only a flat field's loop is too long to join it.
+        if (z.ndim and self.space.is_flat) or sampler.control.varies or sampler.kernel.varies:
             force = force.stored()
         fraction = sampler.control.fraction(force, self.at)
         h, kick = self.at.dt * fraction, force.shaped(self.kick(noise, fraction))

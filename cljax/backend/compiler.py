@@ -10,7 +10,7 @@ import jax
 
 from cljax.backend import callbacks, jaxprs, lapack
 from cljax.backend.scope import double_precision
-from cljax.system import signals
+from cljax.system import memory, signals
 
 _UNWANTED_PASSES = (
     "reshape-mover",  # it would undo the order in which `tiles` stores a field
@@ -75,7 +75,13 @@ class Compilation:
     def _compiling(self) -> Future[Any]:
         lowering, options = self._lowering, _CPU_OPTIONS if self._on_cpu else {}
         del self._lowering  # it is as large as the compiled code
-        return self._in_background(lambda: lowering.result().compile(options))
+
+        def compiled() -> Any:
+            code = lowering.result().compile(options)
+            memory.return_freed()  # what XLA needed on the way is several times the code
+            return code
+
+        return self._in_background(compiled)
 
     def _lower(self, function: Callable[..., Any], shapes: Any) -> Any:
         with _tracing:

@@ -1,6 +1,8 @@
 """How much memory this process may use."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -41,3 +43,9 @@ def _text(path: Path) -> str:
         return path.read_text()
     except OSError:
         return ""
+
+
+def return_freed() -> None:
+    """Hand freed memory back to the system. glibc would keep it for the thread that had it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

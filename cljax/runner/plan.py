@@ -242,9 +242,14 @@ class Plan:
         )
 
     def _thinning(self, dt: float) -> int:
-        """Samples that are much closer than the fastest relaxation add nothing but work."""
-        alike = _SAMPLE_SPACING / (self.stiffness * dt * self.point.request.sampler.burst)
-        return power_of_two(int(min(alike, self.settings.walkers / _MANY_WALKERS, _MOST_THINNING)))
+        """Samples that are much closer than the fastest relaxation add nothing but work.
+
+        A first-order run has some ten times the steps, and so has samples to spare at any size.
+        """
+        sampler, walkers = self.point.request.sampler, self.settings.walkers
+        alike = _SAMPLE_SPACING / (self.stiffness * dt * sampler.burst)
+        spare = math.inf if sampler.sampling.order == 1 else walkers / _MANY_WALKERS
+        return power_of_two(int(min(alike, spare, _MOST_THINNING)))
 
     def _conditions(self, dt: float, annealing: Annealing | None = None) -> Conditions:
         return self.point.conditions(dt, self.setup.constants.drift_limit, annealing)

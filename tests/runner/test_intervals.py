@@ -1,4 +1,4 @@
-"""With very many walkers and a small step, samples lie further apart than 16 steps."""
+"""With a small step, large runs and first-order ones take samples further apart than 16 steps."""
 
 import numpy as np
 import pytest
@@ -33,6 +33,13 @@ def test_the_average_and_its_history_and_autocorrelation_are_right(result):
 @pytest.mark.parametrize("change", [{"walkers": 2**15}, {"dt": 0.03}])
 def test_fewer_walkers_or_a_larger_step_keep_every_sample(change):
     assert run(t_therm=0, t_measure=1, **change).record.main.sampling.interval == 16
+
+
+def test_a_first_order_run_takes_fewer_at_any_size():
+    """Euler's stationary variance is 1 / (1 − dt/2)."""
+    result = run(walkers=4096, integrator="euler", dt=0.004, t_measure=40)
+    assert result.record.main.sampling.interval == 128
+    assert_agrees(result["z2"], 1 / (1 - 0.002), error_below=8e-3)
 
 
 def test_a_run_goes_on_at_its_own_interval(result, tmp_path):

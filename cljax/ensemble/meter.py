@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from cljax.arithmetic import over_walkers
-from cljax.backend.fusion import barrier, is_for_gpu
+from cljax.backend import fusion
 from cljax.ensemble import noise
 from cljax.ensemble.accumulators.accumulator import ROUND, Accumulator, Sample
 from cljax.ensemble.orders import Glimpse, Order, Report, Seat
@@ -97,7 +97,8 @@ class Meter:
     def _alive(self, z: Array) -> Array:
         finite = over_walkers(lambda z: jnp.isfinite(jnp.sum(z.real + z.imag)))(z)
         alive = finite & (jnp.arange(self.program.block) < self.seat.size)
-        return barrier(alive) if is_for_gpu() else alive  # or each histogram would read z again
+        # A histogram's kernel would read z for it again. A field's sum is in memory anyway.
+        return fusion.barrier(alive) if fusion.is_for_gpu() and self.program.is_fused else alive
 
     def _again(self, burst: Any, is_due: Any, state: State, intervals: int = 1) -> Sample:
         """At the places of the last sample, and with its totals."""

@@ -2,8 +2,9 @@
 
 import itertools
 import math
-import resource
+import re
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -57,7 +58,8 @@ def gauge_run(factory, params, options):
     later = time.perf_counter()
     result = cljax.run(factory, params, key=1, **options)
     rate = result.settings.steps / (time.perf_counter() - later)
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # `getrusage` would include the peak of the process that started this one.
+    megabytes = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
     return GaugeRun(marks[0] - began, rate, result.throughput, megabytes)
 
 

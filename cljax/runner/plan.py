@@ -26,7 +26,6 @@ from cljax.records.record import (
 )
 from cljax.records.sums import Averages, Importance, Landmarks, Sums
 from cljax.records.terrain import Annealing, Terrain
-from cljax.runner.pilot import STEP_TIMES_STIFFNESS
 from cljax.runner.point import Point
 from cljax.runner.programs import Programs
 from cljax.runner.tuning import annealing_steps, broad_start
@@ -42,6 +41,7 @@ RUNAWAY = (
 _WITNESS_SHARE, _WITNESS_STEPS = 0.025, 128
 _RESIDENT_STEPS = 64
 FEWEST_EFFECTIVE = 24  # walkers that annealing weights must be worth
+_COARSEST_PEER = 0.25  # dt λ: not far above the step at which the strays came to rest
 _SAMPLE_SPACING, _MOST_THINNING = 0.6, 8  # in inverse stiffnesses, and in bursts
 _MANY_WALKERS = 2**15  # the checks of tails keep at least as many samples as these would give
 _FREE_WORK = 2**24  # drifts times components, which take a fraction of a second
@@ -223,9 +223,9 @@ class Plan:
         return {RESIDENT: resident, RETURNING: returning._replace(kept=(Importance,))}
 
     def _peer(self, main: Member, companion: Member) -> Member:
-        """Whose step dispersed walkers take: the companion's, unless the strays' was finer."""
+        """Whose step dispersed walkers take: the companion's, unless that is too coarse."""
         if self.checkpoint is None:
-            return companion if companion.dt * self.stiffness <= STEP_TIMES_STIFFNESS else main
+            return companion if companion.dt * self.stiffness <= _COARSEST_PEER else main
         stored = self.checkpoint.record.ensembles.get(DISPERSED)
         return companion if stored and stored.dt == companion.dt else main
 

@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from cljax.backend.fusion import barrier, is_for_gpu
+from cljax.backend.fusion import is_for_gpu
 from cljax.ensemble.accumulators.accumulator import Sample
 from cljax.records.sums import BATCHES
 
@@ -35,11 +35,12 @@ class Bins:
         return jnp.zeros((sets * fewest * self.count, *self.shape), self.dtype)
 
     def add(self, totals: Array, bins: ArrayLike, values: Array) -> Array:
-        """`bins` broadcasts against (walkers,), and `values` has the shape (*shape, walkers)."""
+        """`bins` broadcasts against (walkers,), and `values` has the shape (*shape, walkers).
+
+        Concatenated values should have been stored, or they are computed one at a time.
+        """
         walker = jnp.arange(values.shape[-1], dtype=np.int32)
         places = lax.rem(walker, np.int32(len(totals) // self.count)) * self.count + bins
-        if self.shape:  # fused with the transposition, they would be computed one at a time
-            values = barrier(values)
         values = jnp.moveaxis(values, -1, 0).astype(self.dtype)
         return totals.at[places].add(values, mode="promise_in_bounds", wrap_negative_indices=False)
 

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from cljax.arithmetic import over_walkers
+from cljax.backend.fusion import barrier
 from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
 from cljax.ensemble.accumulators.averages import as_rows, unit_waves
 from cljax.ensemble.accumulators.bins import Bins
@@ -72,7 +73,7 @@ class IdentityAccumulator(Accumulator):
             time, totals.dyson, sample.z, sample.weight.force, sample.signs(sample.number)
         )
         boundary = [
-            self._bins.add(total, shells, as_rows(parts))
+            self._bins.add(total, shells, barrier(as_rows(parts)))
             for total, parts in zip(totals.boundary, boundary, strict=False)
         ]
         return _Totals(_TIME_BINS.add(totals.time, shells, time), boundary, dyson)

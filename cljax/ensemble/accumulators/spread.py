@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from cljax.arithmetic import over_walkers
-from cljax.backend.fusion import computed_once
+from cljax.backend.fusion import barrier, computed_once
 from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
 from cljax.ensemble.accumulators.bins import Bins
 from cljax.records.sums import Density, Excursions, Landmarks, Moments
@@ -46,7 +46,7 @@ class LandmarkAccumulator(Accumulator):
         action, places = computed_once((action, places))
         time = jnp.where(jnp.isfinite(action.real), time, 0)
         rows = jnp.concatenate([_rows(action.real, places), jnp.ones((1, len(time)))])
-        return totals + jnp.where(time > 0, rows * time, 0)
+        return totals + jnp.where(time > 0, computed_once(rows) * time, 0)
 
     def finish(self, totals: Array, last: Sample) -> Landmarks:
         sums = last.by_batch(totals)
@@ -100,7 +100,7 @@ class ExcursionAccumulator(Accumulator):
         terms = [time * sample.distance**2, time]
         if (overreach := over_walkers(self.space.overreach)(sample.z)) is not None:
             terms.append(jnp.where(time > 0, time * overreach, 0))
-        return self._bins.add(totals, 0, jnp.stack(terms))
+        return self._bins.add(totals, 0, barrier(jnp.stack(terms)))
 
     def finish(self, totals: Array, last: Sample) -> Excursions:
         return Excursions(*self._bins.finish(totals, last)[:, 0].T)

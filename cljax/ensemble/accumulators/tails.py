@@ -106,5 +106,6 @@ class ObservableTailAccumulator(Accumulator):
             bins = jax.ops.segment_max(bins, np.repeat(range(len(sizes)), sizes), len(sizes))
         histograms = Bins(len(sizes) * self.constants.tail_bins, dtype=np.int32)
         bins += self.constants.tail_bins * np.arange(len(sizes), dtype=np.int32)[:, None]
+        bins = computed_once(bins)  # flattened for the scatter, the loop would not be vectorised
         counts = histograms.add(histograms.zeros(len(last.alive)), bins, last.alive)
         return ObservableTails(histograms.finish(counts, last).reshape(len(sizes), -1))

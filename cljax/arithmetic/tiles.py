@@ -34,10 +34,8 @@ def cut(array: Any, index: tuple[slice, ...]) -> Any:
 
     XLA would copy a field that has many readers back into plain order. So each gets its own view.
     """
-    sites = [range(size) for size in array.shape[:-3]]
-    if suit(array) and all(
-        axis[part] == axis for axis, part in zip(sites, index[:-2], strict=True)
-    ):
+    site_axes = zip(array.shape[:-3], index[:-2], strict=True)
+    if suit(array) and all(range(size)[part] == range(size) for size, part in site_axes):
         return _in_tiles(lambda tiles: tiles[:, *index[-2:]], array)
     return array[index]
 

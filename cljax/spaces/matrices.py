@@ -101,10 +101,8 @@ def group_inverse(links: Array) -> Array:
 
 def _adjugate(matrices: Array) -> Array:
     n = matrices.shape[-1]
-    elements, (row, column) = (
-        matrices.reshape(-1, n * n),
-        np.indices((n, n), np.int32).reshape(2, -1),
-    )
+    elements = matrices.reshape(-1, n * n)
+    row, column = np.indices((n, n), np.int32).reshape(2, -1)
 
     def beyond(j: int, k: int) -> Array:
         """Of the transposed matrix, the elements that many rows and columns further on."""

@@ -10,6 +10,7 @@ from cljax.records.sums import Landmarks
 from cljax.samplers.sampler import Sampler
 
 _CPU_BLOCK, _CPU_CALL = 2**13, 2**12  # components: a block stays in cache, and a call is short
+_CPU_SUMS = 2**16  # running sums of a block's walkers, which only a sample reads
 _GPU_CALL = 2**24  # components; more would keep a signal waiting
 _BYTES_IN_FLIGHT = 4096  # for each component of a call: noise, totals and room for a second call
 _FEWEST_COMPONENTS = 128  # XLA compiles smaller loops in a way that cannot take our barriers
@@ -36,7 +37,8 @@ class Program:
         if self.platform == "cpu":
             cost = self.sampler.cost
             widest = 4096 if walkers >= _LARGE_RUN and cost == 1 else 1024
-            fitting = min(widest, max(_CPU_BLOCK // load, _lanes(size, walkers)), piece)
+            cached = min(_CPU_BLOCK // size, _CPU_SUMS // model.column_count)
+            fitting = min(widest, max(cached, _lanes(size, walkers)), piece)
             block = max(fewest, min(power_of_two(fitting), 2 * power_of_two(walkers - 1)))
             rows = min(_CPU_CALL // (block * load * cost), piece // block, 256)
             return replace(self, block=block, rows=max(1, rows))

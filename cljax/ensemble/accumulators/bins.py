@@ -41,7 +41,8 @@ class Bins:
         """
         walker = jnp.arange(values.shape[-1], dtype=np.int32)
         places = lax.rem(walker, np.int32(len(totals) // self.count)) * self.count + bins
-        values = jnp.moveaxis(values, -1, 0).astype(self.dtype)
+        values = jnp.moveaxis(values, range(len(self.shape)), range(-len(self.shape), 0))
+        values = values.astype(self.dtype)
         return totals.at[places].add(values, mode="promise_in_bounds", wrap_negative_indices=False)
 
     def finish(self, totals: Array, last: Sample) -> Array:

@@ -106,6 +106,7 @@ class ObservableTailAccumulator(Accumulator):
             bins = jax.ops.segment_max(bins, np.repeat(range(len(sizes)), sizes), len(sizes))
         histograms = Bins(len(sizes) * self.constants.tail_bins, dtype=np.int32)
         bins += self.constants.tail_bins * np.arange(len(sizes), dtype=np.int32)[:, None]
-        bins = computed_once(bins)  # flattened for the scatter, the loop would not be vectorised
-        counts = histograms.add(histograms.zeros(len(last.alive)), bins, last.alive)
+        # Flattened for the scatter, their loops would not be vectorised.
+        bins, ones = computed_once(jnp.broadcast_arrays(bins, last.alive.astype(np.int32)))
+        counts = histograms.add(histograms.zeros(len(last.alive)), bins, ones)
         return ObservableTails(histograms.finish(counts, last).reshape(len(sizes), -1))

@@ -11,6 +11,8 @@ import numpy as np
 from jax import Array, lax
 from numpy.polynomial import Chebyshev, Polynomial
 
+from cljax.backend.fusion import for_all_readers
+
 _HALF_PI = Fraction("1.57079632679489661923132169163975144209858469968755")
 _LOG_2 = Fraction("0.69314718055994530941723212145817656807550013436026")
 
@@ -117,6 +119,7 @@ def _octaves(x: Array) -> tuple[Array, Array, Array]:
     return k, sinh, _series(r, reach, lambda n: 1 / math.factorial(2 * n), terms)
 
 
+@jax.jit
 def _half_powers(k: Array) -> tuple[Array, Array]:
     """2ᵏ / 2 and 2⁻ᵏ / 2. Past the end of the range, the first is infinite."""
     info = np.finfo(k.dtype)
@@ -128,10 +131,14 @@ def _half_powers(k: Array) -> tuple[Array, Array]:
     )
 
 
-@jax.jit
+def _shared_octaves(x: Array) -> tuple[Array, Array, Array]:
+    k, sinh, cosh = _octaves(x)
+    return k, *for_all_readers(sinh, cosh)
+
+
 def sinhcosh(x: Array) -> tuple[Array, Array]:
     """sinh x and cosh x. Neither is finite from |x| = 709 on, or 87 in single precision."""
-    k, sinh, cosh = _octaves(x)
+    k, sinh, cosh = _shared_octaves(x)
     up, down = _half_powers(k)
     odd, even = up - down, up + down
     return odd * cosh + even * sinh, even * cosh + odd * sinh
@@ -139,7 +146,7 @@ def sinhcosh(x: Array) -> tuple[Array, Array]:
 
 def sinhcosh_of_sum(a: Array, b: Array) -> tuple[Array, Array]:
     """`sinhcosh(a + b)`, sharing the series with `sinhcosh(a)`. Only the sum can overflow."""
-    (k_a, sinh_a, cosh_a), (k_b, sinh_b, cosh_b) = _octaves(a), _octaves(b)
+    (k_a, sinh_a, cosh_a), (k_b, sinh_b, cosh_b) = _shared_octaves(a), _shared_octaves(b)
     up, down = _half_powers(k_a + k_b)
     rising = up * ((cosh_a + sinh_a) * (cosh_b + sinh_b))
     falling = down * ((cosh_a - sinh_a) * (cosh_b - sinh_b))

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from cljax.arithmetic import elementary
+from cljax.backend.fusion import for_all_readers
 
 Part = Any  # a real array, or None for one known to be zero
 
@@ -107,7 +108,7 @@ def _circle(z: Pair, part: str, dtype: Any) -> Pair:
         return Pair(np.ones((), dtype), None)
     if z.terms is not None:
         return _circle(z.terms[0], part, dtype) * _circle(z.terms[1], part, dtype)
-    sine, cosine = elementary.sincos(angle)
+    sine, cosine = for_all_readers(*elementary.sincos(angle))
     return Pair(cosine, sine)
 
 

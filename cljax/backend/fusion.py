@@ -17,16 +17,21 @@ from cljax.backend import jaxprs
 Tree = TypeVar("Tree")
 
 _platform = ContextVar("platform", default="")
+_has_many_readers = ContextVar("has_many_readers", default=False)
 _in_memory: WeakValueDictionary[int, Array] = WeakValueDictionary()  # by id
 
 
 @contextlib.contextmanager
-def tracing_for(platform: str) -> Iterator[None]:
-    token = _platform.set(platform)
+def _setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _platform.reset(token)
+        variable.reset(token)
+
+
+tracing_for = functools.partial(_setting, _platform)
+with_many_readers = functools.partial(_setting, _has_many_readers, True)
 
 
 def is_for_gpu() -> bool:
@@ -36,6 +41,18 @@ def is_for_gpu() -> bool:
 def computed_once(arrays: Tree) -> Tree:
     """On the CPU, XLA would otherwise copy their computation into each of their users."""
     return barrier(arrays) if _platform.get() == "cpu" else arrays
+
+
+def for_all_readers(a: Array, b: Array) -> tuple[Array, Array]:
+    """Two costly real numbers of each walker, such as a sine and a cosine.
+
+    `with_many_readers`, as in a measurement, they are computed once. That would slow a step, and a
+    field's would not stay in cache.
+    """
+    if not (_has_many_readers.get() and _platform.get() == "cpu" and a.ndim == 1):
+        return a, b
+    both = barrier(lax.complex(a, b))
+    return both.real, both.imag
 
 
 def barrier(arrays: Tree) -> Tree:

@@ -12,6 +12,7 @@ from jax import Array, lax
 
 from cljax.arithmetic import over_walkers
 from cljax.backend import fusion
+from cljax.ensemble.accumulators.accumulator import Turn
 from cljax.ensemble.meter import Meter, State
 from cljax.ensemble.orders import Order, Report, Seat
 from cljax.ensemble.program import Program
@@ -40,12 +41,12 @@ def run_blocks(
 def _run(program: Program, walker: Walker, seat: Seat, order: Order) -> tuple[Walker, Report]:
     meter, length = Meter(program, seat, order), program.sampler.burst
     state, advance = meter.begin(walker), meter.stepper.bursts(walker)
-    turns = [fusion.hoisted(f, _ZERO, state) for f in (meter.measure, meter.mark, meter.check)]
+    takes = {turn: fusion.hoisted(partial(meter.take, turn), _ZERO, state) for turn in Turn}
 
     def one_burst(burst: Array, state: State) -> State:
         state = state._replace(moving=advance(burst, state.moving))
-        for is_due, turn in zip(order.due_after(burst, length), turns, strict=True):
-            state = _only_if(is_due, partial(turn, burst), state)
+        for turn, is_due in order.due_after(burst, length).items():
+            state = _only_if(is_due, partial(takes[turn], burst), state)
         return state
 
     bursts = (order.steps + length - 1) // length

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from jax import Array
 
-from cljax.ensemble.accumulators.accumulator import ROUND
+from cljax.ensemble.accumulators.accumulator import ROUND, Turn
 from cljax.samplers.sampler import Conditions, Stage
 
 
@@ -23,19 +23,11 @@ class Seat(NamedTuple):
     size: Array
 
 
-class Due(NamedTuple):
-    """Whether an interval ends, a bin of the history, and a round that is to be checked."""
-
-    sample: Any
-    mark: Any
-    check: Any
-
-
 class Order(NamedTuple):
     """What one block is to do in a segment.
 
     Attributes:
-        checking: Costly accumulators run too.
+        checking: Its rounds are checked.
         stage: Before the first step. Each adds `pace` to its progress.
         interval: The steps between two samples: the sampler's `burst` times a power of two.
         stride: The intervals between two marks of the history: a power of two, or 0.
@@ -51,18 +43,18 @@ class Order(NamedTuple):
     stride: Array
     skipped: Array
 
-    def due_after(self, burst: Any, length: int) -> Due:
+    def due_after(self, burst: Any, length: int) -> dict[Turn, Any]:
         """After the `burst` of that number, and of `length` steps. This works on the host too."""
         end = (burst + 1) * length
         is_running, is_last = end - length < self.steps, end >= self.steps
         since_mark = (end + self.skipped * self.interval) & (self.stride * self.interval - 1)
-        return Due(
-            sample=is_running & (is_last | (end & (self.interval - 1) == 0)),
-            mark=~is_last & (self.stride > 0) & (since_mark == 0),
-            check=is_running
-            & (is_last | (end & (self.interval * ROUND - 1) == 0))
-            & (self.checking > 0),
-        )
+        ends_round = is_running & (is_last | (end & (self.interval * ROUND - 1) == 0))
+        return {
+            Turn.INTERVAL: is_running & (is_last | (end & (self.interval - 1) == 0)),
+            Turn.BIN: ~is_last & (self.stride > 0) & (since_mark == 0),
+            Turn.ROUND: ends_round,
+            Turn.CHECKED_ROUND: ends_round & (self.checking > 0),
+        }
 
 
 class Glimpse(NamedTuple):

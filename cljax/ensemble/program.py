@@ -6,7 +6,6 @@ from typing import Self
 
 from cljax.ensemble.accumulators.accumulator import LONGEST_SEGMENT, ROUND, Accumulator
 from cljax.ensemble.devices import Devices
-from cljax.records.sums import Landmarks
 from cljax.samplers.sampler import Sampler
 
 _CPU_BLOCK, _CPU_CALL = 2**13, 2**12  # components: a block stays in cache, and a call is short
@@ -51,9 +50,7 @@ class Program:
         return replace(self, block=block, rows=_evenly(ensembles, max(1, most // block)))
 
     def without_checks(self) -> Self:
-        """But for the landmarks, by which other ensembles are compared with it."""
-        needed = tuple(a for a in self.accumulators if not a.is_check or a.kind is Landmarks)
-        return replace(self, accumulators=needed)
+        return replace(self, accumulators=tuple(a for a in self.accumulators if not a.is_check))
 
     @property
     def glimpse(self) -> int:

@@ -17,6 +17,7 @@ from jax import Array
 
 from cljax.backend import fusion
 from cljax.backend.compiler import Compilation
+from cljax.ensemble.accumulators.accumulator import Turn
 from cljax.ensemble.meter import Meter, State
 from cljax.ensemble.orders import Order, Report, Seat
 from cljax.ensemble.program import Program
@@ -35,11 +36,13 @@ def _advance(meter: Meter, baton: _Baton) -> _Baton:
     return burst, state._replace(moving=meter.stepper.bursts(state.moving[0])(burst, state.moving))
 
 
+def _take(turn: Turn, meter: Meter, baton: _Baton) -> _Baton:
+    return baton[0], meter.take(turn, *baton)
+
+
 _REPEATED: dict[str, Callable[[Meter, _Baton], _Baton]] = {
     "advance": _advance,
-    "measure": lambda meter, baton: (baton[0], meter.measure(*baton)),
-    "mark": lambda meter, baton: (baton[0], meter.mark(*baton)),
-    "check": lambda meter, baton: (baton[0], meter.check(*baton)),
+    **{turn.name: partial(_take, turn) for turn in Turn},
 }
 
 
@@ -47,7 +50,7 @@ def schedule(program: Program, orders: Order) -> Iterator[str]:
     """The legs between a segment's ends, where any block needs them. `orders` are on the host."""
     length = program.sampler.burst
     bursts = np.arange(-(-int(orders.steps.max()) // length))
-    for due in np.any(orders.due_after(bursts[:, None], length), axis=-1).T:
+    for due in np.any([*orders.due_after(bursts[:, None], length).values()], axis=-1).T:
         yield from itertools.compress(_REPEATED, (True, *due))
 
 

@@ -134,9 +134,6 @@ class Plan:
         if DISPERSED in {**self.far_starts, **stored}:
             peer = self._peer(main, members[COMPANION]) if COMPANION in members else main
             members[DISPERSED] = self._dispersed(peer)
-            if peer is not main:
-                kept = tuple(each.kind for each in peer.program.without_checks().accumulators)
-                members[COMPANION] = peer._replace(checking=True, kept=kept)
         return members
 
     @functools.cached_property
@@ -213,6 +210,7 @@ class Plan:
             t_measure=_RESIDENT_STEPS * annealed.dt,
             start=self._taking_turns(self.far_starts.get(RESIDENT), annealed.dt),
             heading=0,
+            checking=False,
             snapshots=0,
             kept=(Averages, Landmarks),
         )
@@ -236,7 +234,7 @@ class Plan:
             walkers=walkers,
             t_measure=min(peer.t_measure, setup.default_t_measure) / 4,
             start=self._taking_turns(self.far_starts.get(DISPERSED), peer.dt),
-            checking=True,
+            checking=False,
             kept=(Averages, Landmarks),
             thinning=1,
         )

@@ -4,6 +4,7 @@ import functools
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Any, ClassVar, Protocol, Self
 
 import jax
@@ -17,8 +18,17 @@ from cljax.records.sums import BATCHES, Sums
 from cljax.records.traits import Frame
 from cljax.samplers.sampler import Conditions, Info, Sampler, Weight
 
-ROUND = 4  # intervals between the samples of costly accumulators
+ROUND = 4  # intervals
 LONGEST_SEGMENT = 1024  # steps
+
+
+class Turn(Enum):
+    """What has to end for an accumulator to take a sample. Those that coincide go in this order."""
+
+    INTERVAL = auto()
+    BIN = auto()  # of the history
+    ROUND = auto()
+    CHECKED_ROUND = auto()  # for costly checks
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +42,7 @@ class Sample:
         first: The index of the block's first walker in its ensemble, a multiple of its length.
         number: Counts the samples of a segment.
         stride: The intervals between two marks of the history. 0 if the ensemble keeps none.
-        totals: At a mark and at the end, those of the accumulators that sample every interval.
+        totals: Those of all accumulators, before this turn.
         signs: For each number, two other arrays of ±1 in the space's tangent shape.
     """
 
@@ -115,15 +125,13 @@ class Accumulator(Protocol):
 
     Attributes:
         kind: What `finish` returns.
-        is_check: Only the main ensemble needs it.
-        is_costly: It takes a sample once a round, and not in every interval. Implies `is_check`.
-        is_marking: It takes a sample only at the marks of the history, after the others.
+        is_check: Only the main ensemble and the witness need it.
+        turn: When it takes a sample.
     """
 
     kind: ClassVar[type[Sums]]
     is_check: ClassVar[bool] = False
-    is_costly: ClassVar[bool] = False
-    is_marking: ClassVar[bool] = False
+    turn: ClassVar[Turn] = Turn.INTERVAL
 
     def zeros(self, walkers: int) -> Any:
         """A pytree of running totals, for a block of that many walkers. By default, none."""

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from cljax.ensemble.accumulators.accumulator import LONGEST_SEGMENT, Accumulator, Sample
+from cljax.ensemble.accumulators.accumulator import LONGEST_SEGMENT, Accumulator, Sample, Turn
 from cljax.ensemble.accumulators.averages import AverageAccumulator, WalkerSums, as_rows
 from cljax.records.history import PATHS, most_marks
 from cljax.records.sums import Fluctuations, Marks
@@ -17,7 +17,7 @@ _ENOUGH_WALKERS = 4096  # for an autocorrelation time to a few percent
 
 @dataclass(frozen=True)
 class MarkAccumulator(Accumulator):
-    kind, is_marking = Marks, True
+    kind, turn = Marks, Turn.BIN
     averages: AverageAccumulator
     burst: int
 

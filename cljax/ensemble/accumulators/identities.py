@@ -10,7 +10,7 @@ from jax import Array
 
 from cljax.arithmetic import over_walkers
 from cljax.backend.fusion import barrier
-from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
+from cljax.ensemble.accumulators.accumulator import Accumulator, Sample, Turn
 from cljax.ensemble.accumulators.averages import as_rows, unit_waves
 from cljax.ensemble.accumulators.bins import Bins
 from cljax.records.sums import Identities, ModeIdentities
@@ -42,7 +42,7 @@ class _Terms(NamedTuple):
 
 @dataclass(frozen=True)
 class IdentityAccumulator(Accumulator):
-    kind, is_check, is_costly = Identities, True, True
+    kind, is_check, turn = Identities, True, Turn.CHECKED_ROUND
     model: TracedModel
     has_second_term: bool
 
@@ -116,7 +116,7 @@ class IdentityAccumulator(Accumulator):
 class ModeIdentityAccumulator(Accumulator):
     """L exp(ikz) = ik (ik + K) exp(ikz), which is also ik times its Schwinger–Dyson residual."""
 
-    kind, is_check, is_costly = ModeIdentities, True, True
+    kind, is_check, turn = ModeIdentities, True, Turn.CHECKED_ROUND
     model: TracedModel
     period: float
 

@@ -9,7 +9,7 @@ from jax import Array
 
 from cljax.arithmetic import over_walkers
 from cljax.backend.fusion import barrier, computed_once
-from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
+from cljax.ensemble.accumulators.accumulator import Accumulator, Sample, Turn
 from cljax.ensemble.accumulators.bins import Bins
 from cljax.records.sums import Density, Excursions, Landmarks, Moments
 from cljax.spaces.space import Space
@@ -21,7 +21,9 @@ _SINGLE_COMPONENTS = 8  # of a field, the others show in the mean and the mean s
 
 @dataclass(frozen=True)
 class LandmarkAccumulator(Accumulator):
-    kind, is_check, is_costly = Landmarks, True, True
+    """Not a check of one ensemble alone: all are compared by these."""
+
+    kind, turn = Landmarks, Turn.ROUND
     space: Space
 
     def zeros(self, walkers: int) -> Array:
@@ -67,7 +69,7 @@ def _rows(action: Array, places: list[Array]) -> Array:
 
 @dataclass(frozen=True)
 class MomentAccumulator(Accumulator):
-    kind, is_check, is_costly = Moments, True, True
+    kind, is_check, turn = Moments, True, Turn.CHECKED_ROUND
     components: int
 
     def zeros(self, walkers: int) -> tuple[Array, Array]:
@@ -83,7 +85,7 @@ class MomentAccumulator(Accumulator):
 
 @dataclass(frozen=True)
 class ExcursionAccumulator(Accumulator):
-    kind, is_check, is_costly = Excursions, True, True
+    kind, is_check, turn = Excursions, True, Turn.CHECKED_ROUND
     space: Space
 
     @property
@@ -108,7 +110,7 @@ class ExcursionAccumulator(Accumulator):
 
 @dataclass(frozen=True)
 class DensityAccumulator(Accumulator):
-    kind, is_check, is_costly = Density, True, True
+    kind, is_check, turn = Density, True, Turn.CHECKED_ROUND
 
     def zeros(self, walkers: int) -> Array:
         return _CELLS.zeros(walkers)

@@ -7,14 +7,14 @@ import jax.numpy as jnp
 from jax import Array
 
 from cljax.arithmetic import over_walkers
-from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
+from cljax.ensemble.accumulators.accumulator import Accumulator, Sample, Turn
 from cljax.records.sums import Drag
 from cljax.theory.tracing import TracedModel
 
 
 @dataclass(frozen=True)
 class DragAccumulator(Accumulator):
-    kind, is_check, is_costly = Drag, True, True
+    kind, is_check, turn = Drag, True, Turn.CHECKED_ROUND
     model: TracedModel
     strength: float
 

@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from cljax.arithmetic import over_walkers
 from cljax.backend.fusion import computed_once
-from cljax.ensemble.accumulators.accumulator import ROUND, Accumulator, Sample
+from cljax.ensemble.accumulators.accumulator import ROUND, Accumulator, Sample, Turn
 from cljax.ensemble.accumulators.averages import AverageAccumulator, WalkerSums
 from cljax.ensemble.accumulators.bins import Bins
 from cljax.records.constants import Constants
@@ -70,7 +70,7 @@ class DriftTailAccumulator(_TailAccumulator):
 
 @dataclass(frozen=True)
 class ExcursionTailAccumulator(_TailAccumulator):
-    kind, is_costly = ExcursionTail, True
+    kind, turn = ExcursionTail, Turn.CHECKED_ROUND
 
     def _squares(self, sample: Sample) -> Array:
         return (sample.distance / sample.frame.cutoffs[0]) ** 2
@@ -78,7 +78,7 @@ class ExcursionTailAccumulator(_TailAccumulator):
 
 @dataclass(frozen=True)
 class PositionTailAccumulator(_TailAccumulator):
-    kind, is_costly = PositionTail, True
+    kind, turn = PositionTail, Turn.CHECKED_ROUND
 
     def _squares(self, sample: Sample) -> Array:
         return jnp.max(sample.offsets**2, axis=0)

@@ -208,6 +208,12 @@ class Record:
         return self.ensembles[MAIN]
 
     @property
+    def peer(self) -> Tally | None:
+        """The ensemble whose step the dispersed walkers took, if there are both."""
+        others, companion = (self.ensembles.get(role) for role in (DISPERSED, COMPANION))
+        return others and (self.main if others.dt == self.main.dt else companion)
+
+    @property
     def settings(self) -> Resolved:
         return self.setup.settings
 

@@ -224,7 +224,7 @@ class Plan:
         """Whose step dispersed walkers take: the companion's, unless that is too coarse."""
         if self.checkpoint is None:
             return companion if companion.dt * self.stiffness <= _COARSEST_PEER else main
-        stored = self.checkpoint.record.ensembles.get(DISPERSED)
+        stored = self.checkpoint.record.peer
         return companion if stored and stored.dt == companion.dt else main
 
     def _dispersed(self, peer: Member) -> Member:

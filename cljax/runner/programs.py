@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from cljax.ensemble.accumulators import accumulators_for
 from cljax.ensemble.accumulators.accumulator import Accumulator
-from cljax.ensemble.accumulators.averages import AverageAccumulator
 from cljax.ensemble.accumulators.controls import ControlAccumulator
 from cljax.ensemble.accumulators.history import history_accumulators
 from cljax.ensemble.accumulators.spread import MomentAccumulator
@@ -92,8 +91,7 @@ class Programs:
     def _unsized(self, sampler: Sampler, *more: Accumulator) -> Program:
         has_modes = self.traits is not None and self.traits.fourier is not None
         if sampler in (self.request.sampler, *self.request.controlled):  # it may be a main one
-            averages = AverageAccumulator(sampler.model, sampler.sampling.has_phase)
-            more += history_accumulators(averages, sampler.burst)
+            more += history_accumulators(sampler)
         usual = accumulators_for(sampler, self.request.settings, self.constants, has_modes)
         if self.traits is not None and sampler in self.request.controlled:
             more += (ControlAccumulator.choosing(sampler.model, self.traits),)

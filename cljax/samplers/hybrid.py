@@ -21,7 +21,7 @@ from cljax.errors import InputError
 from cljax.records.record import Sampling
 from cljax.records.terrain import KNOTS, Annealing
 from cljax.samplers.drift import Force, action_and_drift
-from cljax.samplers.sampler import Conditions, Info, Lift, Sampler, Stage, Walker, Weight
+from cljax.samplers.sampler import BlockSampler, Conditions, Info, Lift, Stage, Walker, Weight
 from cljax.theory.tracing import TracedModel
 
 _ACCEPTANCE = 0.8  # what scouts tune their steps to
@@ -63,7 +63,7 @@ class _Course(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Hybrid(Sampler):
+class Hybrid(BlockSampler):
     """Samples exp(−Re S) on the real manifold, and weighs each sample by exp(−i Im S).
 
     A step is a trajectory and its Metropolis test. Each draws its own length, without regard to
@@ -117,9 +117,6 @@ class Hybrid(Sampler):
         zero = jnp.zeros((), at.dt.dtype)
         drift = jnp.zeros(self.model.space.components, at.dt.dtype)
         return Walker(z, Memory(zero, zero + 1, zero, jnp.full((), np.nan, z.dtype), drift))
-
-    def step(self, walker: Walker, noise: Array, at: Conditions) -> tuple[Walker, Info]:
-        return self.steps(lambda function: function, walker, noise, at)
 
     def steps(
         self, lift: Lift, walkers: Walker, noise: Array, at: Conditions

@@ -14,7 +14,7 @@ from cljax.samplers.drift import Force, action_and_drift
 from cljax.samplers.implicit import Trapezoid
 from cljax.samplers.integrators import Euler, Forcing, Integrator, LeimkuhlerMatthews
 from cljax.samplers.kernels import Kernel, kernel_of
-from cljax.samplers.sampler import Conditions, Info, Lift, Sampler, Stabiliser, Walker, Weight
+from cljax.samplers.sampler import BlockSampler, Conditions, Info, Lift, Stabiliser, Walker, Weight
 from cljax.samplers.stabilisers import Cooling
 from cljax.samplers.step_control import DriftLimited, FixedStep, StepControl
 from cljax.spaces.space import Space
@@ -28,7 +28,7 @@ _DEFAULT_STEP = {2: 0.05, 1: 0.005}
 
 
 @dataclass(frozen=True)
-class Langevin(Sampler):
+class Langevin(BlockSampler):
     """z ← z + h K + noise, with h ≤ dt and noise of variance 2h."""
 
     model: TracedModel
@@ -79,9 +79,6 @@ class Langevin(Sampler):
 
     def init(self, z: Array, noise: Array, at: Conditions) -> Walker:
         return self.integrator.init(z, self.kernel.first_kick(_Dynamics(self, at).kick(noise, 1)))
-
-    def step(self, walker: Walker, noise: Array, at: Conditions) -> tuple[Walker, Info]:
-        return self.steps(lambda function: function, walker, noise, at)
 
     def steps(
         self, lift: Lift, walkers: Walker, noise: Array, at: Conditions

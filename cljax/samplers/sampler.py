@@ -141,8 +141,20 @@ class Sampler(Protocol):
     def steps(
         self, lift: Lift, walkers: Walker, noise: Array, at: Conditions
     ) -> tuple[Walker, Info]:
-        """`step` for a block. Write this too if a step has a loop, to keep that outside `lift`."""
+        """`step` for a block."""
         return lift(partial(self.step, at=at))(walkers, noise)
 
     def weight(self, walker: Walker, at: Conditions) -> Weight:
         return Weight(Force(action_and_drift(self.model, walker.z, at.params)[1]))
+
+
+class BlockSampler(Sampler):
+    """One whose step has a loop. It is written for a block, to keep the loop outside `lift`."""
+
+    @abstractmethod
+    def steps(
+        self, lift: Lift, walkers: Walker, noise: Array, at: Conditions
+    ) -> tuple[Walker, Info]: ...
+
+    def step(self, walker: Walker, noise: Array, at: Conditions) -> tuple[Walker, Info]:
+        return self.steps(lambda function: function, walker, noise, at)

@@ -9,7 +9,7 @@ from cljax.analysis import averages, epochs, jackknife
 from cljax.analysis.checks.advice import remedies
 from cljax.analysis.checks.check import Check
 from cljax.analysis.estimate import INCONCLUSIVE, Estimate, Finding
-from cljax.records.record import COMPANION, DISPERSED, RESIDENT, RETURNING, WITNESS, Record, Tally
+from cljax.records.record import DISPERSED, RESIDENT, RETURNING, WITNESS, Record, Tally
 from cljax.records.sums import Importance, Landmarks
 
 
@@ -17,21 +17,15 @@ class DispersedStarts(Check):
     reads = (Landmarks,)
 
     def of_run(self, record: Record) -> Iterator[Finding]:
-        if (peer := _peer(record)) and _live_apart(record, peer, record.ensembles[DISPERSED]):
+        if (peer := record.peer) and _live_apart(record, peer, record.ensembles[DISPERSED]):
             yield _ended_elsewhere(record)
 
     def of_estimate(self, record: Record, name: str, estimate: Estimate) -> Iterator[Finding]:
-        if peer := _peer(record):
+        if peer := record.peer:
             columns = record.subject.columns(name)
             ours = estimate if peer is record.main else averages.mean(peer, columns)
             if _differ(record, ours, averages.mean(record.ensembles[DISPERSED], columns)):
                 yield _ended_elsewhere(record)
-
-
-def _peer(record: Record) -> Tally | None:
-    """The ensemble with the dispersed walkers' step. Without a companion nothing passes anyway."""
-    others, companion = (record.ensembles.get(role) for role in (DISPERSED, COMPANION))
-    return others and (record.main if others.dt == record.main.dt else companion)
 
 
 def _live_apart(record: Record, tally: Tally, others: Tally | None) -> bool:

@@ -17,7 +17,7 @@ def accumulators_for(
     model, space, shapes = sampler.model, sampler.model.space, walker_shapes(sampler)
     is_complex = sampler.sampling.is_complex
     period = space.period if is_complex and has_modes else None
-    yield (plain := averages.AverageAccumulator(model, sampler.sampling.has_phase))
+    yield (plain := averages.AverageAccumulator(sampler))
     yield steps.StepAccumulator()
     yield steps.ResolutionAccumulator()
     if shapes.info.accepted is not None:

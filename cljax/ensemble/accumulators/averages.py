@@ -16,6 +16,7 @@ from cljax.backend.fusion import computed_once
 from cljax.ensemble.accumulators.accumulator import Accumulator, Sample
 from cljax.records.sums import Averages, Modes
 from cljax.records.traits import FOURIER_MODES
+from cljax.samplers.sampler import Sampler
 from cljax.theory.tracing import TracedModel
 
 
@@ -47,12 +48,15 @@ def as_rows(parts: list[Array]) -> Array:
 @dataclass(frozen=True)
 class AverageAccumulator(Accumulator):
     kind = Averages
-    model: TracedModel
-    has_phase: bool
+    sampler: Sampler
+
+    @property
+    def model(self) -> TracedModel:
+        return self.sampler.model
 
     def zeros(self, walkers: int) -> WalkerSums:
         values = [jnp.zeros((*shape, walkers), complex) for shape in self.model.shapes.values()]
-        phased = jnp.zeros(walkers, complex) if self.has_phase else None
+        phased = jnp.zeros(walkers, complex) if self.sampler.sampling.has_phase else None
         return WalkerSums(jnp.zeros(walkers), phased, values)
 
     def add(self, totals: WalkerSums, sample: Sample) -> WalkerSums:
@@ -60,7 +64,7 @@ class AverageAccumulator(Accumulator):
             totals: WalkerSums, z: Array, time: Array, phase: Array | None
         ) -> WalkerSums:
             weight = time.astype(complex) if phase is None else time * phase.astype(complex)
-            observed = self.model.observe(sample.sampler.position(z), sample.at.params)
+            observed = self.model.observe(self.sampler.position(z), sample.at.params)
             if phase is not None:  # beyond a wall an observable need not be defined
                 observed = [jnp.where(weight == 0, 0, value) for value in observed]
             values = [t + weight * value for t, value in zip(totals.values, observed, strict=True)]

@@ -11,6 +11,7 @@ from cljax.ensemble.accumulators.accumulator import LONGEST_SEGMENT, Accumulator
 from cljax.ensemble.accumulators.averages import AverageAccumulator, WalkerSums, as_rows
 from cljax.records.history import PATHS, most_marks
 from cljax.records.sums import Fluctuations, Marks
+from cljax.samplers.sampler import Sampler
 
 _ENOUGH_WALKERS = 4096  # for an autocorrelation time to a few percent
 
@@ -19,14 +20,13 @@ _ENOUGH_WALKERS = 4096  # for an autocorrelation time to a few percent
 class MarkAccumulator(Accumulator):
     kind, turn = Marks, Turn.BIN
     averages: AverageAccumulator
-    burst: int
 
     @property
     def _summands(self) -> int:
         return 1 + self.averages.model.column_count
 
     def zeros(self, walkers: int) -> Array:
-        slots = most_marks(LONGEST_SEGMENT // self.burst)
+        slots = most_marks(LONGEST_SEGMENT // self.averages.sampler.burst)
         return jnp.zeros((slots + 1, self._summands * (1 + PATHS) + PATHS), complex)
 
     def add(self, marks: Array, sample: Sample) -> Array:
@@ -40,7 +40,7 @@ class MarkAccumulator(Accumulator):
 
     def _mark(self, sample: Sample) -> Array:
         sums: WalkerSums = sample.totals[self.averages]
-        parts = [part.reshape(-1, len(sample.alive)) for part in (sums.weight, *sums.values)]
+        parts = [as_rows([part]) for part in (sums.weight, *sums.values)]
         place = as_rows([sample.z[..., :PATHS]])[:1].astype(complex)
         singles = jnp.concatenate([sums.of_first(PATHS).rows[1:], place])
         singles = jnp.pad(singles, ((0, 0), (0, PATHS - singles.shape[1])))
@@ -93,5 +93,6 @@ class FluctuationAccumulator(Accumulator):
         )
 
 
-def history_accumulators(averages: AverageAccumulator, burst: int) -> tuple[Accumulator, ...]:
-    return MarkAccumulator(averages, burst), FluctuationAccumulator(averages)
+def history_accumulators(sampler: Sampler) -> tuple[Accumulator, ...]:
+    averages = AverageAccumulator(sampler)
+    return MarkAccumulator(averages), FluctuationAccumulator(averages)

@@ -52,11 +52,14 @@ def test_they_agree_with_jax(name, shape, walkers, x64):
     np.testing.assert_allclose(compile_for(jax.devices()[0], fast, u)(u), expected, 1e-12, 1e-11)
 
 
-def test_a_lone_walker_is_stored_in_tiles_and_moves_as_it_would_in_a_block(x64):
+def test_a_lone_walker_is_stored_in_tiles(x64):
     lone = np.zeros((*TILED, 1), complex)
     compiled = compile_for(jax.devices()[0], over_walkers(lambda u: u @ u @ u), lone)
     assert "c128[63,3,3,8]{3,2,1,0} opt-barrier" in compiled.as_text()
 
+
+@pytest.mark.slow
+def test_a_lone_walker_moves_as_it_would_in_a_block():
     model = cljax.models.yang_mills(size=8, dimensions=2)
     options = {"walkers": 8, "dt": 0.01, "t_therm": 0, "t_measure": 0.2, "checks": False}
     alone, together = (

@@ -62,6 +62,7 @@ def test_the_fitted_kernel_is_right_and_passes(saved):
     assert (result.verdict, result.settings.integrator) == ("passed", "implicit")
 
 
+@pytest.mark.slow
 def test_the_kernel_is_stored_and_a_longer_run_keeps_it(saved):
     result, path = saved
     assert_same(cljax.load(path), result)

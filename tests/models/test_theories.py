@@ -99,6 +99,7 @@ def test_a_determinant_that_vanishes_at_the_origin_can_be_sampled():
     assert "real_weight" not in checks(found)
 
 
+@pytest.mark.slow
 def test_hot_and_cold_starts_are_disordered_and_ordered():
     params, options = SU2 | {"size": 2, "beta": 1}, {"walkers": 256, "t_measure": 0.1}
     first = {

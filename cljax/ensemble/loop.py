@@ -41,7 +41,7 @@ def run_blocks(
 def _run(program: Program, walker: Walker, seat: Seat, order: Order) -> tuple[Walker, Report]:
     meter, length = Meter(program, seat, order), program.sampler.burst
     state, advance = meter.begin(walker), meter.stepper.bursts(walker)
-    takes = {turn: fusion.hoisted(partial(meter.take, turn), _ZERO, state) for turn in Turn}
+    takes = {turn: fusion.hoisted(partial(meter.take, [turn]), _ZERO, state) for turn in Turn}
 
     def one_burst(burst: Array, state: State) -> State:
         state = state._replace(moving=advance(burst, state.moving))

@@ -1,5 +1,6 @@
 """One block's samples, and their running totals. Walkers lie along the last axis."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -25,12 +26,13 @@ class State(NamedTuple):
     """A block in the middle of a segment.
 
     Attributes:
-        weight: At the last sample.
+        weight, alive: At the last sample.
         totals: For each of the program's accumulators.
     """
 
     moving: Moving
     weight: Weight
+    alive: Array
     totals: list[Any]
 
 
@@ -45,18 +47,19 @@ class Meter:
         size, weight = self.program.block, walker_shapes(self.sampler).weight
         weight = jax.tree.map(lambda a: jnp.zeros((*a.shape, size), a.dtype), weight)
         totals = [each.zeros(size) for each in self.program.accumulators]
-        return State((walker, self.stepper.no_info), weight, totals)
+        return State((walker, self.stepper.no_info), weight, jnp.zeros(size, bool), totals)
 
     @fusion.with_many_readers()
-    def take(self, turn: Turn, burst: Array, state: State) -> State:
-        """That turn's sample, after the `burst` of that number."""
+    def take(self, turns: Sequence[Turn], burst: Array, state: State) -> State:
+        """The sample of the first of these turns, for all, after the `burst` of that number."""
+        turn = turns[0]
         is_due = self.order.due_after(burst, self.sampler.burst)[turn]
         if turn is Turn.INTERVAL:
             state, sample = self._weighed(burst, is_due, state)
         else:
             sample = self._sample(burst, is_due, 1 if turn is Turn.BIN else ROUND, state)
         pairs = zip(self.program.accumulators, state.totals, strict=True)
-        return state._replace(totals=[a.add(t, sample) if a.turn is turn else t for a, t in pairs])
+        return state._replace(totals=[a.add(t, sample) if a.turn in turns else t for a, t in pairs])
 
     def finish(self, state: State) -> tuple[Walker, Report]:
         walker, force = state.moving[0], state.weight.force
@@ -68,12 +71,14 @@ class Meter:
         return walker, Report(sums, last.alive.sum(), glimpse)
 
     def _weighed(self, burst: Array, is_due: Array, state: State) -> tuple[State, Sample]:
-        """With new weights, which later turns use too. The sample takes the info away."""
+        """With new weights and losses, for later turns too. The sample takes the info away."""
         walker, info = state.moving
         weight = over_walkers(partial(self.sampler.weight, at=self.stepper.at))(walker)
         z = over_walkers(partial(self._marked_if_lost, is_due))(walker.z, weight)
-        state = State((walker._replace(z=z), self.stepper.no_info), weight, state.totals)
-        # Where they were, the observables share their costly parts with the drift.
+        finite = over_walkers(lambda z: jnp.isfinite(jnp.sum(z.real + z.imag)))(z)
+        alive = finite & (jnp.arange(self.program.block) < self.seat.size)
+        state = State((walker._replace(z=z), self.stepper.no_info), weight, alive, state.totals)
+        # At the unmarked z, the observables share their costly parts with the drift.
         return state, replace(self._sample(burst, is_due, 1, state), z=walker.z, info=info)
 
     def _marked_if_lost(self, is_due: Array, z: Array, weight: Weight) -> Array:
@@ -81,12 +86,6 @@ class Meter:
         drift = weight.force.drift
         size = jnp.max(jnp.abs(drift.real) + jnp.abs(drift.imag))
         return jnp.where((size * jnp.sqrt(self.seat.at.dt) < 1e18) | ~is_due, z, np.nan)
-
-    def _alive(self, z: Array) -> Array:
-        finite = over_walkers(lambda z: jnp.isfinite(jnp.sum(z.real + z.imag)))(z)
-        alive = finite & (jnp.arange(self.program.block) < self.seat.size)
-        # A histogram's kernel would read z for it again. A field's sum is in memory anyway.
-        return fusion.barrier(alive) if fusion.is_for_gpu() and self.program.is_fused else alive
 
     def _sample(self, burst: Any, is_due: Any, intervals: int, state: State) -> Sample:
         """One that stands for that many `intervals`, or for what is left of the segment."""
@@ -99,7 +98,7 @@ class Meter:
             z=walker.z,
             weight=state.weight,
             info=info,
-            alive=self._alive(walker.z),
+            alive=state.alive,
             span=span.astype(np.float64),
             interval=order.interval.astype(np.float64),
             first=self.seat.first,

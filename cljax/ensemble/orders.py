@@ -27,11 +27,12 @@ class Order(NamedTuple):
     """What one block is to do in a segment.
 
     Attributes:
-        checking: Its rounds are checked.
+        checking: Its rounds count for all checks.
         stage: Before the first step. Each adds `pace` to its progress.
         interval: The steps between two samples: the sampler's `burst` times a power of two.
         stride: The intervals between two marks of the history: a power of two, or 0.
         skipped: The intervals of this key's noise that earlier segments have used.
+        comparing: Its rounds count for the landmarks, even if it is not `checking`.
     """
 
     key: Array
@@ -42,6 +43,7 @@ class Order(NamedTuple):
     interval: Array
     stride: Array
     skipped: Array
+    comparing: Array
 
     def due_after(self, burst: Any, length: int) -> dict[Turn, Any]:
         """After the `burst` of that number, and of `length` steps. This works on the host too."""
@@ -52,7 +54,7 @@ class Order(NamedTuple):
         return {
             Turn.INTERVAL: is_running & (is_last | (end & (self.interval - 1) == 0)),
             Turn.BIN: ~is_last & (self.stride > 0) & (since_mark == 0),
-            Turn.ROUND: ends_round,
+            Turn.ROUND: ends_round & (self.comparing + self.checking > 0),
             Turn.CHECKED_ROUND: ends_round & (self.checking > 0),
         }
 

@@ -36,22 +36,26 @@ def _advance(meter: Meter, baton: _Baton) -> _Baton:
     return burst, state._replace(moving=meter.stepper.bursts(state.moving[0])(burst, state.moving))
 
 
-def _take(turn: Turn, meter: Meter, baton: _Baton) -> _Baton:
-    return baton[0], meter.take(turn, *baton)
+def _take(turns: tuple[Turn, ...], meter: Meter, baton: _Baton) -> _Baton:
+    return baton[0], meter.take(turns, *baton)
 
 
-_REPEATED: dict[str, Callable[[Meter, _Baton], _Baton]] = {
-    "advance": _advance,
-    **{turn.name: partial(_take, turn) for turn in Turn},
+# Both rounds share their passes over memory. Only a small ensemble has checks that it does not use.
+_TURNS = {
+    "measure": (Turn.INTERVAL,),
+    "mark": (Turn.BIN,),
+    "check": (Turn.ROUND, Turn.CHECKED_ROUND),
 }
+_REPEATED = {"advance": _advance} | {name: partial(_take, turns) for name, turns in _TURNS.items()}
 
 
 def schedule(program: Program, orders: Order) -> Iterator[str]:
     """The legs between a segment's ends, where any block needs them. `orders` are on the host."""
     length = program.sampler.burst
     bursts = np.arange(-(-int(orders.steps.max()) // length))
-    for due in np.any([*orders.due_after(bursts[:, None], length).values()], axis=-1).T:
-        yield from itertools.compress(_REPEATED, (True, *due))
+    due = orders.due_after(bursts[:, None], length)
+    for needs in np.any([due[turns[0]] for turns in _TURNS.values()], axis=-1).T:
+        yield from itertools.compress(_REPEATED, (True, *needs))
 
 
 class Leg(NamedTuple):

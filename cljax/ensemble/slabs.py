@@ -52,6 +52,7 @@ class Segment(NamedTuple):
     interval: int | None = None
     stride: int = 0
     skipped: int = 0
+    comparing: bool = False
 
 
 class Block(NamedTuple):

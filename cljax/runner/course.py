@@ -96,7 +96,8 @@ class Course:
         seed = subseed(self.ensemble.seed, now.measuring, now.steps - skipped * self._interval)
         sampled = self._interval, stride, skipped
         if now.measuring:
-            return Segment(seed, steps, self.member.checking, self._stage, 0.0, *sampled)
+            checking = self.member.checking
+            return Segment(seed, steps, checking, self._stage, 0.0, *sampled, comparing=True)
         pace = heading / self.nominal_steps[0]
         progress = now.steps * pace + (0 if heading > 0 else 1 - pace)
         return Segment(seed, steps, False, Stage(progress), pace, *sampled)

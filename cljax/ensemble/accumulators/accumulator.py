@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 
 from cljax.arithmetic import over_walkers
-from cljax.backend.fusion import computed_once
+from cljax.backend.fusion import barrier, computed_once
 from cljax.records.sums import BATCHES, Sums
 from cljax.records.traits import Frame
 from cljax.samplers.sampler import Conditions, Info, Sampler, Weight
@@ -75,7 +75,8 @@ class Sample:
 
     @functools.cached_property
     def living_time(self) -> Array:
-        return jnp.where(self.alive, self.time, 0)
+        """In memory, or a GPU's kernel for the checks runs out of registers."""
+        return barrier(jnp.where(self.alive, self.time, 0))
 
     @functools.cached_property
     def distance(self) -> Array:

@@ -46,8 +46,8 @@ def computed_once(arrays: Tree) -> Tree:
 def for_all_readers(a: Array, b: Array) -> tuple[Array, Array]:
     """Two costly real numbers of each walker, such as a sine and a cosine.
 
-    `with_many_readers`, as in a measurement, they are computed once. That would slow a step, and a
-    field's would not stay in cache.
+    Under `with_many_readers`, as in a measurement, a CPU computes them once. A step has one reader,
+    and would be the slower for it. A field's would not stay in cache.
     """
     if not (_has_many_readers.get() and _platform.get() == "cpu" and a.ndim == 1):
         return a, b

@@ -1,3 +1,5 @@
+import contextlib
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -5,8 +7,10 @@ import pytest
 from jax import lax
 
 import cljax
+from cljax.arithmetic import over_walkers
 from cljax.backend import jaxprs
-from cljax.backend.fusion import hoisted
+from cljax.backend.compiler import compile_for
+from cljax.backend.fusion import hoisted, tracing_for, with_many_readers
 
 
 def test_what_needs_no_argument_leaves_the_loop():
@@ -21,6 +25,20 @@ def test_what_needs_no_argument_leaves_the_loop():
     for _ in range(3):
         expected = expected * np.cos(0.3) + np.sin(expected)
     np.testing.assert_allclose(run(x, 0.3), expected, 1e-5)
+
+
+def test_many_readers_share_one_sine(x64):
+    def reductions(setting):
+        def both(z):
+            with tracing_for("cpu"), setting():
+                return over_walkers(lambda z: (jnp.cos(z), jnp.sin(z), jnp.exp(1j * z)))(z)
+
+        compiled = compile_for(jax.devices()[0], both, z)
+        np.testing.assert_allclose(compiled(z), [np.cos(z), np.sin(z), np.exp(1j * z)], 1e-14)
+        return compiled.as_text().count(" abs(")  # which bounds each angle
+
+    z = np.linspace(-9 - 2j, 9 + 3j, 256)
+    assert reductions(with_many_readers) < reductions(contextlib.nullcontext)
 
 
 @pytest.mark.parametrize("kernel", [None, np.eye(12)])

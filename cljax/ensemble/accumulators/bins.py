@@ -35,7 +35,7 @@ class Bins:
         return jnp.zeros((sets * fewest * self.count, *self.shape), self.dtype)
 
     def add(self, totals: Array, bins: ArrayLike, values: Array) -> Array:
-        """`bins` broadcasts against (walkers,), and `values` has the shape (*shape, walkers).
+        """`bins` broadcasts to (..., walkers), and `values` has the shape (*shape, ..., walkers).
 
         Concatenated values should have been stored, or they are computed one at a time.
         """

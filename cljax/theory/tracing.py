@@ -150,6 +150,8 @@ def trace(
     if _unread(params, parts):
         _refuse_unread(params, [*parts, *frozen_observables(model.observables).values()])
     _check_shapes(space, action, factor)
+    if empty := [name for name, observable in measured.items() if 0 in observable.shape]:
+        raise InputError(f"Observable {empty[0]!r} returns an empty array. Check its slices.")
     if dtype == np.complex128:
         _warn_of_single_precision(parts)
 

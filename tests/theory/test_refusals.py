@@ -90,6 +90,12 @@ def test_options_and_parameters_before_compiling(params, options, message):
     assert not compiled
 
 
+def test_an_empty_observable():
+    observables = {"z": lambda z, p: z, "rest": lambda z, p: z[2:]}
+    with pytest.raises(cljax.InputError, match="'rest' returns an empty array"):
+        cljax.run(cljax.Model(lambda z, p: z @ z, observables, shape=(2,)), key=1)
+
+
 def test_cooling_needs_gauge_invariance():
     def loop(u, p):
         return jnp.trace(u[0] @ u[1])

@@ -86,21 +86,25 @@ def evaluated(closed: ClosedJaxpr, *arguments: Any) -> list[Array]:
 def staged(closed: ClosedJaxpr, fixed: int) -> tuple[Replacement, Replacement]:
     """Two functions. The first takes the first `fixed` arguments, and does what needs no others.
 
-    The second takes its results and then all arguments. An equation that makes an array larger is
-    left to it: to repeat that is cheaper than to read its result.
+    The second takes its results and then all arguments. It repeats an equation that makes an array
+    larger, which is cheaper than to read its result, and all that XLA can fuse with that.
     """
     jaxpr, early, late = closed.jaxpr, [], []
     given = dict(zip(jaxpr.constvars, closed.consts, strict=True))
     known = {*given, *jaxpr.invars[:fixed]}
+    kept = set(known)
     for equation in jaxpr.eqns:
-        is_known = all(isinstance(var, Literal) or var in known for var in equation.invars)
-        if is_known and not equation.effects and _size(equation.outvars) <= _size(equation.invars):
+        inputs = {var for var in equation.invars if not isinstance(var, Literal)}
+        if is_known := inputs <= known and not equation.effects:
             early.append(equation)
             known.update(equation.outvars)
+        is_small = inputs <= kept and _size(equation.outvars) <= _size(equation.invars)
+        if is_known and (is_small or equation.primitive.name == "scatter-add"):
+            kept.update(equation.outvars)
         else:
             late.append(equation)
     wanted = {*map(id, jaxpr.outvars), *(id(var) for equation in late for var in equation.invars)}
-    handed = [var for equation in early for var in equation.outvars if id(var) in wanted]
+    handed = [v for equation in early for v in equation.outvars if v in kept and id(v) in wanted]
 
     def stage(inputs: Sequence[Any], equations: list[JaxprEqn], outputs: Any) -> Replacement:
         def run(*arguments: Array) -> list[Array]:

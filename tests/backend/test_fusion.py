@@ -27,6 +27,22 @@ def test_what_needs_no_argument_leaves_the_loop():
     np.testing.assert_allclose(run(x, 0.3), expected, 1e-5)
 
 
+def test_a_broadcast_stays_in_the_loop_unless_it_is_scattered():
+    def run(x, number):
+        def step(x):
+            wide = jnp.sin(jnp.full(5, number))
+            return x * wide + jnp.zeros(5).at[np.array([3, 0, 3, 1, 4])].add(jnp.cos(wide))
+
+        body = hoisted(step, x)
+        return lax.fori_loop(0, 2, lambda _, x: body(x), x)
+
+    x = np.linspace(0, 1, 5, dtype=np.float32)
+    (loop,) = (e for e in jax.make_jaxpr(run)(x, 0.3).eqns if e.primitive.name == "scan")
+    assert jaxprs.primitives(loop.params["jaxpr"]) & {"sin", "scatter-add"} == {"sin"}
+    factor, term = np.sin(0.3), np.cos(np.sin(0.3)) * np.array([1, 1, 0, 2, 1])
+    np.testing.assert_allclose(run(x, 0.3), (x * factor + term) * factor + term, 1e-5)
+
+
 def test_many_readers_share_one_sine(x64):
     def reductions(setting):
         def both(z):

@@ -13,7 +13,7 @@ import numpy as np
 from jax import lax
 from jax.extend.core import JaxprEqn, Literal, Var
 
-from cljax.arithmetic import batching, faithful, memory, rules, shifts
+from cljax.arithmetic import batching, faithful, memory, rules, shifts, tiles
 from cljax.arithmetic.batching import aval_of
 from cljax.arithmetic.pairs import Pair
 from cljax.arithmetic.patches import Patches, patched
@@ -79,6 +79,8 @@ def _apply(step: Step, args: list[Value]) -> Sequence[Value]:
     if step.inner is not None:
         return _call(step.inner, args)
     args = memory.before(equation, args)
+    if (view := tiles.looked_up(equation, args)) is not None:
+        return [view]
     results = zip(_evaluate(step, args), avals, strict=True)
     return [memory.after(equation, args, value, aval) for value, aval in results]
 

@@ -123,5 +123,7 @@ def trace_of_product(left: Array, right: Array | np.ndarray) -> Array:
 
 
 def looked_up(array: Array, indices: np.ndarray) -> Array:
-    """Rows, for indices that need no checking."""
-    return array.at[indices.astype(np.int32)].get(mode="promise_in_bounds")
+    """`array[indices]`. JAX's indexing would check them, and so hide them from the fast path."""
+    numbers = lax.GatherDimensionNumbers(tuple(range(1, array.ndim)), (0,), (0,))
+    rows = indices.astype(np.int32)[:, None]
+    return lax.gather(array, rows, numbers, (1, *array.shape[1:]), mode="promise_in_bounds")

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax import lax
 
 import cljax
 from cljax.arithmetic import over_walkers
@@ -56,6 +57,28 @@ def test_a_lone_walker_is_stored_in_tiles(x64):
     lone = np.zeros((*TILED, 1), complex)
     compiled = compile_for(jax.devices()[0], over_walkers(lambda u: u @ u @ u), lone)
     assert "c128[63,3,3,8]{3,2,1,0} opt-barrier" in compiled.as_text()
+
+
+@pytest.mark.parametrize(
+    ("sites", "takes_whole_tiles"),
+    [
+        (np.r_[64:128, 0:64, 8:16], True),
+        (np.r_[4:132], False),
+        (np.r_[0:126, 127, 126], False),
+        (np.r_[8:136, 0:3], False),
+        (np.r_[16:144], False),  # the last tile is beyond the end
+        (np.r_[-8:120], False),
+    ],
+)
+def test_a_lookup_of_whole_tiles_needs_no_pass(sites, takes_whole_tiles, x64):
+    def rows(u):
+        numbers = lax.GatherDimensionNumbers((1, 2), (0,), (0,))
+        return 2 * lax.gather(u, sites[:, None], numbers, (1, 3, 3), mode="clip")
+
+    u = np.random.default_rng(0).normal(size=(136, 3, 3, 1, 2)) @ [1, 1j]
+    compiled = compile_for(jax.devices()[0], over_walkers(rows), u)
+    np.testing.assert_array_equal(compiled(u), 2 * u[np.clip(sites, 0, 135)])
+    assert ("slice_sizes={1,3,3,8}" in compiled.as_text()) == takes_whole_tiles
 
 
 @pytest.mark.slow

@@ -31,6 +31,7 @@ def test_a_sound_run_passes(quartic_result):
     assert_agrees(quartic_result["z2"], QUARTIC_Z2, error_below=2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [0.01, 100])
 def test_thresholds_and_defaults_follow_the_scale_of_z(scale):
     sound = polynomial(b=(1 + 1j) / scale**2, c=scale**-4)["z2"]
@@ -107,6 +108,7 @@ def test_step_size_bias_beyond_the_error_bar():
     assert polynomial(b=1000)["z2"].verdict == "passed"
 
 
+@pytest.mark.slow
 def test_the_step_bias_of_euler_is_measured():
     result = cljax.run(
         models.gaussian(), {"sigma": 1}, key=1, walkers=8192, dt=0.02, integrator="euler"

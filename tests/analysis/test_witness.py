@@ -100,6 +100,7 @@ def test_slices_find_a_pole_in_any_direction():
     assert beside.verdict == "passed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("params", "name", "exact"),
     [

@@ -23,6 +23,7 @@ def test_the_error_is_that_of_one_run_of_the_joint_size():
     assert sum(each.verdict == "passed" for each in merged) >= 18
 
 
+@pytest.mark.slow
 def test_each_counts_by_its_walkers_and_its_time(tmp_path):
     parts = [run(1, t_measure=24, snapshots=2), run(2, walkers=600, snapshots=3), run(3)]
     whole = cljax.merge(parts)

@@ -26,6 +26,7 @@ def test_the_reference_table(params, rows):
         assert result[name].error < 0.02
 
 
+@pytest.mark.slow
 def test_it_crosses_zeros_of_the_weight_at_any_step():
     params = {"beta": 1, "kappa": 2, "mu": 0}
     exact = cljax.exact(cljax.models.u1_link(), params)["U"]

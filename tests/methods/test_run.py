@@ -21,6 +21,7 @@ from tests.support import (
 BARE = {"checks": False}
 
 
+@pytest.mark.slow
 def test_euler_has_its_known_stationary_state():
     sigma, dt = 1 + 1j, 0.1
     found = cljax.run(
@@ -29,6 +30,7 @@ def test_euler_has_its_known_stationary_state():
     assert_agrees(found["z2"], 1 / (sigma * (1 - dt * sigma / 2)), error_below=2e-3)
 
 
+@pytest.mark.slow
 def test_the_default_integrator_has_almost_no_bias_at_a_large_step():
     found = cljax.run(models.quartic(), QUARTIC, key=1, walkers=2**17, dt=0.05, t_measure=400)["z2"]
     assert found.error < 1e-4
@@ -57,6 +59,7 @@ def test_time_lost_to_step_control_is_made_up():
     assert result.measured_time == pytest.approx(40, rel=0.03)
 
 
+@pytest.mark.slow
 def test_one_standard_error_covers_the_truth_two_times_in_three():
     options = {"walkers": 1024, "dt": 0.1, "t_therm": 6, "t_measure": 3.2, "observables": ["z2"]}
     runs = [

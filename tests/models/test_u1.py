@@ -21,6 +21,7 @@ def test_the_reference_simulator(params, rows):
         assert result[name].error < 4 * (row.err_re + row.err_im)
 
 
+@pytest.mark.slow
 def test_imaginary_mu_is_real_langevin_and_right_for_every_observable():
     result = link(mu=0.8j)
     assert result.verdict == "passed"

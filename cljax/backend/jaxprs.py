@@ -87,7 +87,8 @@ def staged(closed: ClosedJaxpr, fixed: int) -> tuple[Replacement, Replacement]:
     """Two functions. The first takes the first `fixed` arguments, and does what needs no others.
 
     The second takes its results and then all arguments. It repeats an equation that makes an array
-    larger, which is cheaper than to read its result, and all that XLA can fuse with that.
+    larger, which is cheaper than to read its result, and those that follow from it. A scatter-add
+    ends that chain, since XLA cannot fuse it.
     """
     jaxpr, early, late = closed.jaxpr, [], []
     given = dict(zip(jaxpr.constvars, closed.consts, strict=True))
